@@ -1,0 +1,52 @@
+# The programs and libraries that the demo, the tests and the benchmark run against.
+# They are pinned packages, installed into a cache outside the checkout.
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mlpeek
+digest = $(shell ($(1)) 2>/dev/null | cksum | cut -d' ' -f1)
+
+APT_PACKAGES := build-essential gdb gdbserver check libelf-dev python3-venv cmake ninja-build
+
+.PHONY: setup
+setup:
+	@test/env/install-packages $(APT_PACKAGES)
+
+# With `make -j setup check`, nothing may start before the packages are in.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+# Debian's gdb embeds this Python, so the benchmark's peers can import numpy inside gdb.
+SYSTEM_PYTHON ?= /usr/bin/python3
+VENV := $(CACHE)/venv-$(call digest,cat test/env/requirements.txt)
+PIP := $(VENV)/bin/pip --disable-pip-version-check --quiet
+
+$(VENV)/ready: | $(AFTER_SETUP)
+	@echo "Installing the test tools with pip into $(VENV)"
+	@$(SYSTEM_PYTHON) -m venv $(VENV)
+	@$(PIP) install -r test/env/requirements.txt
+	@touch $@
+
+# These are built for this CPU, so another CPU gets another folder.
+NATIVE := $(call digest,grep -m1 -E '^(flags|Features)' /proc/cpuinfo; cat test/env/llama-flags.cmake)
+LLAMA := $(CACHE)/llama-cpp-python-0.3.38-$(NATIVE)
+# September 2024: the earlier ggml_tensor layout, and no per-node hooks.
+LLAMA_OLD := $(CACHE)/llama-cpp-python-0.3.1-$(NATIVE)
+# August 2025, with long tensor names as stable-diffusion.cpp sets them.
+LLAMA_WIDE := $(CACHE)/llama-cpp-python-0.3.16-$(NATIVE)
+$(LLAMA_WIDE)/ready: LLAMA_DEFINES := -DGGML_MAX_NAME=128
+
+$(CACHE)/llama-cpp-python-%-$(NATIVE)/ready: | $(VENV)/ready
+	@echo "Installing llama-cpp-python $* with pip into $(@D); it compiles for a few minutes"
+	@CFLAGS=$(LLAMA_DEFINES) CXXFLAGS=$(LLAMA_DEFINES) \
+	    $(PIP) install --upgrade --no-deps --no-cache-dir --target $(@D) llama-cpp-python==$* \
+	    --config-settings=cmake.build-type=None \
+	    --config-settings=install.strip=false \
+	    --config-settings=cmake.define.LLAVA_BUILD=OFF \
+	    --config-settings=cmake.define.CMAKE_PROJECT_INCLUDE=$(CURDIR)/test/env/llama-flags.cmake
+	@touch $@
+
+CONDA_LLAMA := $(CACHE)/conda-llama.cpp-9222
+CONDA_GDB := $(CACHE)/conda-gdb-18.1
+
+$(CACHE)/conda-%/ready:
+	@echo "Installing conda-forge's $* with micromamba into $(@D)"
+	micromamba create --quiet --yes --prefix $(@D) --channel conda-forge '$(subst -,=,$*)'
+	@touch $@

@@ -1,0 +1,105 @@
+# The demo, the tests, the linters and the benchmark.
+
+FIXTURES := $(BUILD)/fixtures
+TEST_FLAGS := -D_GNU_SOURCE -Iinclude -Wall -Wextra -Werror
+TEST_HEADERS := $(wildcard include/mlpeek/*.h test/*/*.h)
+linked_to = -isystem $(1)/include -L$(2) -Wl,-rpath,$(abspath $(2)) -Wl,--no-as-needed \
+            $$(cd $(2) && ls libggml.so libggml-base.so libggml-cpu.so libllama.so 2>/dev/null | sed 's/^/-l:/')
+
+# Test programs. Each folder under build/fixtures is one way that people build ggml.
+
+compile = $(if $(filter %.cpp,$<),$(CXX),$(CC)) $(TEST_FLAGS) $(DEFINES) -o $@ $<
+
+# $(1): the folder's name. $(2): the package. $(3): defines. NAME-stripped gets stripped copies.
+define BUILDS_OF
+$(FIXTURES)/$(1)/% $(FIXTURES)/$(1)-stripped/%: DEFINES := $(3)
+$(FIXTURES)/$(1)-stripped/lib/ready: $(2)/ready
+	@mkdir -p $$(@D) && cp -P $(2)/lib/libggml*.so* $(2)/lib/libllama.so* $$(@D)
+	find $$(@D) -type f -name '*.so*' -exec strip {} + && touch $$@
+$(foreach suffix,c cpp,
+$(FIXTURES)/$(1)/%: test/fixtures/%.$(suffix) $(TEST_HEADERS) $(2)/ready
+	@mkdir -p $$(@D)
+	$$(compile) $(if $(filter conda,$(1)),,-g) $$(call linked_to,$(2),$(2)/lib) -lm
+$(FIXTURES)/$(1)-stripped/%: test/fixtures/%.$(suffix) $(TEST_HEADERS) $(FIXTURES)/$(1)-stripped/lib/ready
+	$$(compile) -s $$(call linked_to,$(2),$$(@D)/lib) -lm
+)
+endef
+$(eval $(call BUILDS_OF,current,$(LLAMA),-DWITH_RPC))
+$(eval $(call BUILDS_OF,old,$(LLAMA_OLD),-DFLASH_ATTENTION_IS_BOOL))
+$(eval $(call BUILDS_OF,wide,$(LLAMA_WIDE),-DFLASH_ATTENTION_IS_BOOL -DGGML_MAX_NAME=128))
+$(eval $(call BUILDS_OF,conda,$(CONDA_LLAMA),))
+
+# Static, stripped and at a fixed address: no symbol is left to go by.
+$(FIXTURES)/static/%: test/fixtures/%.c* $(TEST_HEADERS) $(LLAMA)/ready
+	@mkdir -p $(@D)
+	$(compile) -s -no-pie -isystem $(LLAMA)/include $(LLAMA)/lib/libggml-static.a -fopenmp -lstdc++ -lm
+
+programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
+EVERYWHERE := types objects generate
+CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
+                  $(call programs,static,types objects) $(call programs,current,large)
+MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE))
+
+# C tests.
+
+UNIT_SOURCES := $(wildcard test/unit/*.c)
+WITH_LIBRARY = -L$(BUILD) -Wl,-rpath,$(abspath $(BUILD)) -lmlpeek \
+               $(call linked_to,$(LLAMA),$(LLAMA)/lib) -lelf -lm
+
+$(BUILD)/unit-tests: $(UNIT_SOURCES) $(TEST_HEADERS) $(LIBRARY) $(LLAMA)/ready
+	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(UNIT_SOURCES) $(WITH_LIBRARY) -lcheck_pic -lsubunit
+
+.PHONY: check check-all check-unit check-sanitized check-gdb check-matrix lint format bench demo
+check: lint check-unit check-sanitized check-gdb
+check-all: check check-matrix
+
+check-unit: $(BUILD)/unit-tests
+	$<
+
+check-sanitized: $(LLAMA)/ready
+	$(MAKE) BUILD=$(BUILD)/sanitized check-unit \
+	    CFLAGS='-O2 -g -Werror -fsanitize=address,undefined -fno-sanitize-recover=all'
+
+# Tests that drive gdb.
+
+PACKAGES := MLPEEK_LLAMA=$(LLAMA) MLPEEK_CONDA_LLAMA=$(CONDA_LLAMA) MLPEEK_CACHE=$(CACHE)
+PYTEST = $(PACKAGES) $(VENV)/bin/pytest test/gdb $(PYTEST_FLAGS)
+
+check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(VENV)/ready
+	$(PYTEST) -m 'not matrix'
+
+check-matrix: $(LIBRARY) $(CHECK_FIXTURES) $(MATRIX_FIXTURES) $(CONDA_GDB)/ready $(VENV)/ready
+	$(PYTEST) -m matrix
+	MLPEEK_GDB=$(CONDA_GDB)/bin/gdb $(PYTEST)
+
+# Linters.
+
+C_FILES := $(wildcard include/mlpeek/*.h lib/*.[ch] lib/*/*.[ch] test/*/*.[ch] test/*/*.cpp)
+PYTHON_FILES := gdb test $(wildcard gdb/bin/*)
+TIDY = $(VENV)/bin/clang-tidy --quiet
+
+lint: $(VENV)/ready $(LLAMA)/ready
+	$(VENV)/bin/ruff check $(PYTHON_FILES)
+	$(VENV)/bin/ruff format --check $(PYTHON_FILES)
+	$(VENV)/bin/mypy
+	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
+	$(TIDY) $(PLAIN_SOURCES) -- $(LIBRARY_FLAGS)
+	$(foreach isa,$(ISAS),$(TIDY) $(SIMD_SOURCES) -- $(LIBRARY_FLAGS) -DISA=$(isa) $(ISA_FLAGS_$(isa)) &&) true
+	$(TIDY) $(filter test/%.c test/%.cpp,$(C_FILES)) -- $(TEST_FLAGS) -DWITH_RPC -isystem $(LLAMA)/include
+
+format: $(VENV)/ready
+	$(VENV)/bin/ruff format $(PYTHON_FILES)
+	$(VENV)/bin/ruff check --fix $(PYTHON_FILES)
+	$(VENV)/bin/clang-format -i $(C_FILES)
+
+# The benchmark and the demo.
+
+$(BUILD)/bench-decode: test/bench/decode.c test/unit/oracle.c $(TEST_HEADERS) $(LIBRARY) $(LLAMA)/ready
+	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) $(WITH_LIBRARY)
+
+bench: $(BUILD)/bench-decode $(call programs,current,large generate) $(VENV)/ready
+	$(BUILD)/bench-decode
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/run.py
+
+demo: $(LIBRARY) $(FIXTURES)/current/generate $(VENV)/ready
+	@PYTHONPATH=test/gdb $(VENV)/bin/python test/demo.py
