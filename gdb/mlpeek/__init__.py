@@ -1,0 +1,1 @@
+"""mlpeek: tensors in a debugger. docs/architecture.md explains the layers."""

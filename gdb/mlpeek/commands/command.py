@@ -1,0 +1,51 @@
+"""The shape of a command, and of what a front end gives to it and gets back."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, NamedTuple, Protocol
+
+from mlpeek.commands.arguments import Arguments, parse_arguments
+from mlpeek.target.protocol import Subject, Target
+
+
+class Session(Protocol):
+    def target(self) -> Target: ...
+
+    def evaluate(self, expression: str) -> Subject:
+        """Without calling into the program or writing to it."""
+
+
+class Report(NamedTuple):
+    lines: list[str]
+    data: dict[str, Any]
+
+
+class Command(NamedTuple):
+    name: str
+    run: Callable[[Session, Arguments], Report]  # Its docstring is the help.
+    options: Mapping[str, str]  # each name, to what its value is called; "" if it takes none
+    operands: Literal["tensor", "names", "file", "file and tensor", "none"]
+
+    @property
+    def all_options(self) -> dict[str, str]:
+        return {**self.options, "-json": ""}
+
+    def parse(self, text: str) -> Arguments:
+        return parse_arguments(text, self.all_options)
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _jsonable(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_jsonable(item) for item in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def render(report: Report, arguments: Arguments) -> str:
+    if "-json" in arguments.options:
+        return json.dumps(_jsonable(report.data)) + "\n"
+    return "".join(f"{line}\n" for line in report.lines)

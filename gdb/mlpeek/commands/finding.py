@@ -1,0 +1,131 @@
+"""`ml list` and `ml scan`."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from typing import Any
+
+from mlpeek import progress
+from mlpeek.commands.arguments import Arguments, name_filter
+from mlpeek.commands.command import Command, Report, Session
+from mlpeek.commands.operands import census
+from mlpeek.errors import PeekError
+from mlpeek.runtimes.protocol import Census
+from mlpeek.text import byte_size, counted, quoted, table
+from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor_text import Survey, block_place, nonfinite_text, survey
+
+_NAMES_PER_REASON = 3
+
+
+def _matching(session: Session, arguments: Arguments) -> Census:
+    passes = name_filter(arguments.words())
+    tensors, gaps = census(session.target())
+    return Census([tensor for tensor in tensors if passes(tensor.name)], gaps)
+
+
+def _gap_lines(gaps: list[str]) -> list[str]:
+    more = f" (and {len(gaps) - 1} more)" if len(gaps) > 1 else ""
+    return [f"Tensors may be missing: {gap}{more}" for gap in gaps[:1]]
+
+
+def _list(session: Session, arguments: Arguments) -> Report:
+    """List the tensors in the program's memory. It needs no variable and no debug information.
+    Usage: ml list [-json] [REGEX...]
+
+    A tensor is listed if any REGEX matches at the start of its name.
+    """
+    tensors, gaps = _matching(session, arguments)
+    rows = [
+        (
+            f"{tensor.address:#x}",
+            quoted(tensor.name),
+            tensor.type_text,
+            (tensor.origin or byte_size(tensor.size)) + ", no data" * (not tensor.is_allocated),
+        )
+        for tensor in tensors
+    ]
+    objects = [
+        {
+            "kind": "tensor",
+            "name": tensor.name,
+            "address": tensor.address,
+            "dtype": tensor.dtype,
+            "shape": tensor.shape,
+        }
+        for tensor in tensors
+    ]
+    lines = [*table(rows), counted(len(rows), "tensor"), *_gap_lines(gaps)]
+    return Report(lines, {"objects": objects, "gaps": gaps})
+
+
+class _Scan:
+    def __init__(self) -> None:
+        self.scanned = 0
+        self.bad: list[Survey] = []
+        self.skipped: list[tuple[Tensor, str]] = []
+        self.files: set[str] = set()
+
+    def add(self, tensor: Tensor) -> None:
+        try:
+            with tensor.opened() as (elements, source):
+                is_finite = elements.is_finite()
+            if not is_finite and (found := survey(tensor)).first_bad >= 0:
+                self.bad.append(found)
+        except PeekError as error:
+            self.skipped.append((tensor, str(error)))
+            return
+        self.scanned += 1
+        self.files.update(filter(None, [source.file]))
+
+    def lines(self) -> list[str]:
+        rows = [
+            (quoted(bad.tensor.name), bad.tensor.type_text, nonfinite_text(bad), block_place(bad))
+            for bad in self.bad
+        ]
+        scanned = counted(self.scanned, "tensor")
+        verdict = f"NaN or Inf in {len(rows) or 'none'} of the {scanned} scanned"
+        lines = [*table(rows), verdict if self.scanned else "No tensor was scanned"]
+        lines += (f"Read from {quoted(file)}, not from the core" for file in sorted(self.files))
+        by_reason = defaultdict(list)
+        for tensor, reason in self.skipped:
+            by_reason[reason].append(quoted(tensor.name))
+        for reason, names in by_reason.items():
+            listed = ", ".join(names[:_NAMES_PER_REASON]) + ", ..." * (
+                len(names) > _NAMES_PER_REASON
+            )
+            lines.append(f"Skipped {len(names)} ({listed}): {reason}")
+        return lines
+
+
+def _bad_data(found: Survey) -> dict[str, Any]:
+    tensor, stats = found.tensor, found.stats
+    return {
+        "name": tensor.name,
+        "address": tensor.address,
+        **{key: getattr(stats, key) for key in ("nan", "posinf", "neginf")},
+        "first_nonfinite": tensor.coordinates(found.first_bad),
+    }
+
+
+def _scan(session: Session, arguments: Arguments) -> Report:
+    """Find which tensors hold NaN or Inf, and where.
+    Usage: ml scan [-json] [REGEX...]
+
+    It checks the tensors that `ml list` shows, and lists those it had to skip.
+    -Inf in an attention mask is normal and is not reported.
+    """
+    tensors, gaps = _matching(session, arguments)
+    scan = _Scan()
+    progress.each(tensors, [tensor.size * tensor.is_allocated for tensor in tensors], scan.add)
+    data = {
+        "scanned": scan.scanned,
+        "nonfinite": [_bad_data(found) for found in scan.bad],
+        "skipped": [{"name": tensor.name, "reason": reason} for tensor, reason in scan.skipped],
+        "gaps": gaps,
+    }
+    return Report(scan.lines() + _gap_lines(gaps), data)
+
+
+LIST = Command("list", _list, {}, "names")
+SCAN = Command("scan", _scan, {}, "names")

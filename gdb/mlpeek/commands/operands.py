@@ -1,0 +1,80 @@
+"""From what a user typed to the tensor or object that it means."""
+
+from __future__ import annotations
+
+import json
+
+from mlpeek.commands.arguments import Arguments, unquote
+from mlpeek.commands.command import Session
+from mlpeek.errors import PeekError
+from mlpeek.runtimes import RUNTIMES
+from mlpeek.runtimes.protocol import Census
+from mlpeek.target.protocol import Subject, Target
+from mlpeek.text import quoted
+from mlpeek.views.slices import parse_slice
+from mlpeek.views.tensor import Tensor
+
+_MAX_CANDIDATES = 8
+
+
+def census(target: Target) -> Census:
+    found = [runtime.census(target) for runtime in RUNTIMES]
+    return Census(
+        [tensor for part in found for tensor in part.tensors],
+        [gap for part in found for gap in part.gaps],
+    )
+
+
+def identify(target: Target, address: int) -> Subject:
+    """What the memory at an address is."""
+    failures = []
+    for runtime in RUNTIMES:
+        try:
+            return runtime.identify(target, address)
+        except PeekError as error:
+            failures.append(error)
+    raise failures[0]
+
+
+def tensor_of(target: Target, subject: Subject) -> Tensor:
+    if subject.type_name is None:
+        subject = identify(target, subject.address or 0)
+    for runtime in RUNTIMES:
+        if subject.type_name in runtime.tensor_types:
+            return runtime.tensor(target, subject)
+    raise PeekError(f"a {subject.type_name} is not a tensor")
+
+
+def tensor_named(target: Target, name: str) -> Tensor:
+    tensors, gaps = census(target)
+    matches = [tensor for tensor in tensors if tensor.name == name]
+    # llama.cpp keeps a second graph, with the same names and no data, to measure its needs.
+    matches = [tensor for tensor in matches if tensor.is_allocated] or matches
+    if not matches:
+        hint = gaps[0] if gaps else "`ml list` shows the names"
+        raise PeekError(f"no tensor is named {quoted(name)}; {hint}")
+    if len(matches) > 1:
+        listed = [f"{t.address:#x} {t.type_text} {t.origin}".rstrip() for t in matches]
+        listed[_MAX_CANDIDATES:] = ["..."] * (len(listed) > _MAX_CANDIDATES)
+        raise PeekError(f"{len(matches)} tensors are named {quoted(name)}: {'; '.join(listed)}")
+    return matches[0]
+
+
+def _whole_tensor(session: Session, text: str) -> Tensor:
+    if not text:
+        raise PeekError('name a tensor: an expression, an address or a "name"')
+    if not text.startswith('"'):
+        return tensor_of(session.target(), session.evaluate(text))
+    try:
+        name = json.loads(text)  # Names are shown with JSON's escapes.
+    except ValueError:
+        raise PeekError(f"{quoted(text)} is not one name in double quotes") from None
+    return tensor_named(session.target(), name)
+
+
+def tensor_operand(session: Session, arguments: Arguments) -> Tensor:
+    """The operand, with -slice applied."""
+    picks = (
+        parse_slice(unquote(arguments.options["-slice"])) if "-slice" in arguments.options else []
+    )
+    return _whole_tensor(session, arguments.rest).sliced(picks)

@@ -1,0 +1,53 @@
+"""`ml save`."""
+
+from __future__ import annotations
+
+import struct
+
+from mlpeek.commands.arguments import Arguments, file_name, split_word
+from mlpeek.commands.command import Command, Report, Session
+from mlpeek.commands.operands import tensor_operand
+from mlpeek.errors import PeekError
+from mlpeek.files import replacing
+from mlpeek.text import quoted
+from mlpeek.views.tensor import naming
+from mlpeek.views.tensor_text import source_text
+
+
+def _npy_header(descr: str, shape: tuple[int, ...]) -> bytes:
+    """Format 1.0, padded so that the data starts on a multiple of 64."""
+    text = repr({"descr": descr, "fortran_order": False, "shape": shape})
+    text += " " * (-(len(text) + 11) % 64) + "\n"
+    return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(text)) + text.encode()
+
+
+def _save(session: Session, arguments: Arguments) -> Report:
+    """Write a tensor to a NumPy .npy file.
+    Usage: ml save [-slice S] [-json] FILE TENSOR
+
+    Quantized and narrow floats become float32. The file is row-major, so a ggml
+    shape is reversed in it. FILE is replaced only once the whole tensor is written.
+    """
+    word, rest = split_word(arguments.rest)
+    if not rest:
+        raise PeekError("usage: ml save [-slice S] FILE TENSOR")
+    path = file_name(word)
+    tensor = tensor_operand(session, arguments._replace(rest=rest))
+    shape = tensor.shape[::-1]
+    with replacing(path) as file, naming(tensor), tensor.opened() as (elements, source):
+        kind, size = (
+            "if"[not elements.format.is_integer],
+            struct.calcsize(elements.format.value_code),
+        )
+        file.write(_npy_header(f"<{kind}{size}", shape))
+        file.flush()
+        elements.write(file.fileno())
+    dtype = f"{'int' if kind == 'i' else 'float'}{8 * size}"
+    line = f"Saved {tensor.title} to {quoted(path)} as {dtype} {shape}"
+    return Report(
+        [", ".join(filter(None, [line, source_text(source)]))],
+        {"file": path, "name": tensor.name, "dtype": dtype, "shape": shape, "source": source.kind},
+    )
+
+
+SAVE = Command("save", _save, {"-slice": "S"}, "file and tensor")

@@ -1,0 +1,10 @@
+"""The failures that users see, each as one line."""
+
+
+class PeekError(Exception):
+    """A plain reason why there is no answer."""
+
+
+class UnreadableError(PeekError):
+    def __init__(self, address: int) -> None:
+        super().__init__(f"cannot read memory at {address:#x}")

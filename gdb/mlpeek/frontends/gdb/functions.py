@@ -1,0 +1,97 @@
+"""The `$ml` functions, for conditions and watch windows."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+
+import gdb
+
+from mlpeek.commands.arguments import name_filter
+from mlpeek.commands.operands import identify, tensor_named, tensor_of
+from mlpeek.errors import PeekError
+from mlpeek.frontends.gdb import console
+from mlpeek.frontends.gdb.target import current_target
+from mlpeek.frontends.gdb.values import subject_of, value_for
+from mlpeek.native.tensor import Elements, Stats
+from mlpeek.views.tensor import Tensor, naming
+
+
+def _is_string(value: gdb.Value) -> bool:
+    type_ = value.type.strip_typedefs()
+    return type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1
+
+
+def _string(value: gdb.Value) -> str:
+    if not _is_string(value):
+        raise PeekError("expected text in double quotes")
+    return value.string("utf-8", "replace")
+
+
+def _tensor(value: gdb.Value) -> Tensor:
+    if _is_string(value):
+        return tensor_named(current_target(), _string(value))
+    return tensor_of(current_target(), subject_of(value))
+
+
+def _stats(value: gdb.Value) -> Stats:
+    tensor = _tensor(value)
+    with naming(tensor):
+        return tensor.read(Elements.stats)
+
+
+def ml(address: gdb.Value) -> gdb.Value:
+    """The tensor, graph, context or buffer at an address. It needs no debug information.
+    Usage: $ml(ADDRESS)
+    """
+    return value_for(identify(current_target(), subject_of(address).address or 0))
+
+
+def ml_tensor(name: gdb.Value) -> gdb.Value:
+    """The tensor with this name.
+    Usage: $ml_tensor("NAME")
+    """
+    address = tensor_named(current_target(), _string(name)).address
+    return value_for(identify(current_target(), address or 0))
+
+
+def ml_nan(tensor: gdb.Value) -> int:
+    """How many elements of a tensor are NaN.
+    Usage: $ml_nan(TENSOR)
+    """
+    return _stats(tensor).nan
+
+
+def ml_absmax(tensor: gdb.Value) -> float:
+    """The largest magnitude among a tensor's finite elements.
+    Usage: $ml_absmax(TENSOR)
+    """
+    return float(_stats(tensor).absmax)
+
+
+def ml_is(tensor: gdb.Value, regex: gdb.Value) -> int:
+    """1 if a regular expression matches at the start of a tensor's name; else 0, also for null.
+    Usage: $ml_is(TENSOR, "REGEX")
+    """
+    passes = name_filter([_string(regex)])
+    is_null = not _is_string(tensor) and subject_of(tensor).address == 0
+    return int(not is_null and passes(_tensor(tensor).name))
+
+
+class _Function(gdb.Function):
+    def __init__(self, function: Callable[..., gdb.Value | float]) -> None:
+        self.__doc__ = inspect.getdoc(function) or ""
+        self._function = function
+        self._usage = self.__doc__.splitlines()[-1]
+        super().__init__(function.__name__)
+
+    def invoke(self, *arguments: gdb.Value) -> gdb.Value | float:
+        if len(arguments) != self._function.__code__.co_argcount:
+            raise gdb.GdbError(self._usage)
+        with console.one_line_errors():
+            return self._function(*arguments)
+
+
+def register() -> None:
+    for function in (ml, ml_tensor, ml_nan, ml_absmax, ml_is):
+        _Function(function)

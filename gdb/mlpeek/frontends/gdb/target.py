@@ -1,0 +1,145 @@
+"""The Target, from gdb."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+from collections.abc import Hashable
+from typing import Any, Literal
+
+import gdb
+
+from mlpeek.errors import PeekError, UnreadableError
+from mlpeek.target.protocol import Layout, Member, Region, Section
+
+# gdb before 15 dies of an internal error if asked for more than it can allocate.
+_MAX_READ = 64 << 20
+
+_SECTION = re.compile(r"^\s*(0x\w+) - (0x\w+) is (\.\S+)(?: in (.*))?$", re.MULTILINE)
+_REGION = re.compile(
+    r"^\s*(0x\w+) +(0x\w+) +0x\w+ +0x\w+ +([-r][-w][-x][ps]) *(.*?) *$", re.MULTILINE
+)
+
+
+def output_of(command: str) -> str:
+    try:
+        return gdb.execute(command, to_string=True)
+    except gdb.error as error:
+        raise PeekError(str(error)) from None
+
+
+def layout_of(struct_type: gdb.Type) -> Layout | None:
+    """None for a type that is only declared."""
+    members = tuple(
+        Member(field.name, (field.bitpos or 0) // 8, field.type.sizeof)
+        for field in struct_type.fields()
+        if field.name and field.type and hasattr(field, "bitpos")
+    )
+    return Layout(struct_type.sizeof, members) if members else None
+
+
+def struct_type(name: str) -> gdb.Type | None:
+    """The complete type, if the debug information has one."""
+    try:
+        found = gdb.lookup_type(f"struct {name}")
+    except gdb.error:
+        return None
+    return found if found.fields() else None
+
+
+class GdbTarget:
+    def __init__(self, inferior: gdb.Inferior) -> None:
+        self._inferior = inferior
+        self.cache: dict[Hashable, Any] = {}
+        connection = inferior.connection.type if inferior.connection else "native"
+        self.kind: Literal["local", "remote", "core"] = (
+            "local" if connection == "native" else "core" if connection == "core" else "remote"
+        )
+        self._layouts: dict[str, Layout | None] = {}
+
+    def read(self, address: int, size: int) -> bytes:
+        if address < 0 or address + size >= 2**64 or size > _MAX_READ:
+            raise UnreadableError(address % 2**64)
+        try:
+            return bytes(self._inferior.read_memory(address, size)) if size else b""
+        except gdb.MemoryError:
+            raise UnreadableError(address) from None
+
+    @functools.cached_property
+    def _is_own_child(self) -> bool:
+        """In another pid namespace, the same number is another process."""
+        try:
+            with open(f"/proc/{self._inferior.pid}/status", "rb") as status:
+                return b"\nTracerPid:\t%d\n" % os.getpid() in status.read()
+        except OSError:
+            return False
+
+    def direct_pid(self) -> int:
+        is_safe = self.kind == "local" and self._is_own_child and not gdb.current_recording()
+        return self._inferior.pid if is_safe else 0
+
+    @functools.cached_property
+    def _files(self) -> str:
+        return output_of("info files")
+
+    def core_path(self) -> str:
+        match = re.search(r"core dump file:\s*`(.*?)',\s+file type", self._files, re.DOTALL)
+        if not match:
+            raise PeekError("gdb does not say which core it has open")
+        return match[1]
+
+    def regions(self) -> list[Region]:
+        if not self._inferior.pid:
+            raise PeekError("the program is not running")
+        return [
+            Region(int(start, 16), int(end, 16), access.startswith("rw"), path)
+            for start, end, access, path in _REGION.findall(output_of("info proc mappings"))
+        ]
+
+    @functools.cached_property
+    def _sections(self) -> list[Section]:
+        return sorted(
+            Section(int(start, 16), int(end, 16), name, module)
+            for start, end, name, module in _SECTION.findall(self._files)
+            if name != ".tbss"  # It takes no room, and overlaps what follows it.
+        )
+
+    def sections(self) -> list[Section]:
+        return self._sections
+
+    def data_symbol(self, name: str) -> int | None:
+        try:
+            return int(gdb.parse_and_eval(f"&'{name}'"))
+        except gdb.error:
+            return None
+
+    def layout(self, struct_name: str) -> Layout | None:
+        if struct_name not in self._layouts:
+            found = struct_type(struct_name)
+            self._layouts[struct_name] = layout_of(found) if found else None
+        return self._layouts[struct_name]
+
+    def disassemble(self, address: int, count: int) -> list[str]:
+        try:
+            listing = self._inferior.architecture().disassemble(address, count=count)
+        except gdb.error:
+            return []
+        return [str(instruction["asm"]) for instruction in listing]
+
+
+_targets: dict[tuple[int, int, int | None], GdbTarget] = {}
+
+
+def current_target() -> GdbTarget:
+    inferior = gdb.selected_inferior()
+    key = (inferior.num, inferior.pid, inferior.connection_num)
+    if key not in _targets:
+        _targets[key] = GdbTarget(inferior)
+    return _targets[key]
+
+
+def register() -> None:
+    events = gdb.events
+    for event in (events.new_objfile, events.free_objfile, events.clear_objfiles, events.exited):
+        event.connect(lambda _: _targets.clear())

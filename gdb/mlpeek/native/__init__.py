@@ -1,0 +1,1 @@
+"""The bindings to libmlpeek.so: the only code that imports ctypes."""

@@ -1,0 +1,5 @@
+"""Each runtime turns memory into views. A new one is a folder here and an entry in RUNTIMES."""
+
+from mlpeek.runtimes.ggml.runtime import GGML
+
+RUNTIMES = (GGML,)

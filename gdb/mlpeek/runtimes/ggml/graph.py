@@ -1,0 +1,58 @@
+"""struct ggml_cgraph."""
+
+from __future__ import annotations
+
+import struct
+from typing import NamedTuple
+
+from mlpeek.errors import PeekError
+from mlpeek.runtimes.ggml.context import MAX_OBJECTS
+from mlpeek.runtimes.ggml.header import read_header
+from mlpeek.target.memory import words
+from mlpeek.target.protocol import Target
+
+
+class Graph(NamedTuple):
+    target: Target
+    address: int
+    size: int  # 0 for a view of part of another graph
+    n_nodes: int
+    n_leafs: int
+    nodes: int
+    leafs: int
+
+    def node_addresses(self) -> tuple[int, ...]:
+        return words(self.target, self.nodes, self.n_nodes)
+
+    def leaf_addresses(self) -> tuple[int, ...]:
+        return words(self.target, self.leafs, self.n_leafs)
+
+
+def _candidate(target: Target, address: int, start: int) -> Graph | None:
+    size, n_nodes, n_leafs, nodes, _, third, fourth = struct.unpack(
+        "<3i4x4Q", target.read(address + start, 48)
+    )
+    # `leafs` was the third pointer until grad_accs went in before it. It always follows `nodes`.
+    leafs = next((array for array in (third, fourth) if array == nodes + 8 * size), 0)
+    is_plausible = (
+        min(size, n_nodes, n_leafs) >= 0
+        and max(size, n_nodes) <= MAX_OBJECTS
+        and (leafs and max(n_nodes, n_leafs) <= size if size else not n_leafs)
+    )
+    if not is_plausible or not nodes:
+        return None
+    try:
+        if n_nodes:
+            read_header(target, words(target, nodes + 8 * (n_nodes - 1), 1)[0])
+        target.read(nodes, 1)
+    except PeekError:
+        return None
+    return Graph(target, address, size, n_nodes, n_leafs, nodes, leafs)
+
+
+def read_graph(target: Target, address: int) -> Graph:
+    """The struct is private to ggml, so its layout is probed. ik_llama.cpp puts an id first."""
+    graph = _candidate(target, address, 0) or _candidate(target, address, 8)
+    if not graph:
+        raise PeekError("freed, or not a ggml_cgraph")
+    return graph

@@ -1,0 +1,45 @@
+"""Which tensors hold -Inf by design. It goes by their role in the graph, not by their names."""
+
+from __future__ import annotations
+
+import math
+import struct
+from collections.abc import Mapping
+
+from mlpeek.runtimes.ggml.header import Header
+
+# The inputs through which an op takes a mask.
+_MASK_INPUTS: dict[str, tuple[int, ...]] = {"SOFT_MAX": (1,), "FLASH_ATTN_EXT": (3,)}
+# Ops that pass -Inf on, and through which inputs.
+_CARRIERS = {
+    **dict.fromkeys(
+        ("VIEW", "RESHAPE", "PERMUTE", "TRANSPOSE", "CONT", "DUP", "REPEAT", "PAD"), (0,)
+    ),
+    **dict.fromkeys(("SCALE", "GET_ROWS", "DIAG_MASK_INF"), (0,)),
+    **dict.fromkeys(("CPY", "ADD", "CONCAT", "SET"), (0, 1)),
+    "SET_ROWS": (0, 2),
+}
+
+
+def _makes_mask(header: Header) -> bool:
+    """Whether the op writes -Inf because its parameters tell it to."""
+    name = header.op_name
+    if name in ("FILL", "SCALE"):
+        return -math.inf in struct.unpack("2f", struct.pack("2i", *header.op_params[:2]))
+    return name == "DIAG_MASK_INF"
+
+
+def find_masks(headers: Mapping[int, Header]) -> set[int]:
+    """The addresses of the masks among these tensors, which are in the order of their making."""
+    masks = {address for address, header in headers.items() if _makes_mask(header)}
+    # Backwards from where a mask is used, to all that it is made of.
+    for address, header in reversed(list(headers.items())):
+        slots = _MASK_INPUTS.get(header.op_name, ())
+        if address in masks and not _makes_mask(header):
+            slots = _CARRIERS.get(header.op_name, (0,) if header.op_name == "LOG" else ())
+        masks.update(header.src[slot] for slot in slots if header.src[slot])
+    # Forwards, to all that it is added to or copied into.
+    for address, header in headers.items():
+        if any(header.src[slot] in masks for slot in _CARRIERS.get(header.op_name, ())):
+            masks.add(address)
+    return masks

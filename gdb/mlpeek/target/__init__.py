@@ -1,0 +1,1 @@
+"""The debugged program, as every debugger supplies it."""

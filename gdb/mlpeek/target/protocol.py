@@ -1,0 +1,96 @@
+"""All that a front end supplies."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar, cast
+
+if TYPE_CHECKING:
+    from typing_extensions import Concatenate, ParamSpec
+
+    P = ParamSpec("P")
+
+T = TypeVar("T")
+
+
+class Section(NamedTuple):
+    """A loaded section of the program or of a library."""
+
+    start: int
+    end: int
+    name: str
+    module: str  # the library's path; empty for the program
+
+
+class Region(NamedTuple):
+    """An entry of the memory map."""
+
+    start: int
+    end: int
+    writable: bool
+    path: str  # empty or in brackets for anonymous memory
+
+
+class Member(NamedTuple):
+    name: str
+    offset: int
+    size: int
+
+
+class Layout(NamedTuple):
+    """A struct, as the debug information describes it."""
+
+    size: int
+    members: tuple[Member, ...]
+
+
+class Subject(NamedTuple):
+    """A value that the user named: a typed object, or just an address."""
+
+    type_name: str | None
+    address: int | None  # None if the debugger holds the only copy
+    layout: Layout | None = None
+    contents: Callable[[], bytes] | None = None  # of an object; None behind a pointer
+
+
+class Target(Protocol):
+    """One program with one set of loaded libraries. A new library makes a new Target."""
+
+    cache: dict[Hashable, Any]
+    kind: Literal["local", "remote", "core"]
+
+    def read(self, address: int, size: int) -> bytes:
+        """All of the range, or UnreadableError."""
+
+    def direct_pid(self) -> int:
+        """The process id if reading it directly gives what the debugger would; else 0."""
+
+    def core_path(self) -> str: ...
+
+    def regions(self) -> list[Region]:
+        """The memory map of a running process, in address order."""
+
+    def sections(self) -> list[Section]:
+        """In address order."""
+
+    def data_symbol(self, name: str) -> int | None: ...
+
+    def layout(self, struct_name: str) -> Layout | None: ...
+
+    def disassemble(self, address: int, count: int) -> list[str]: ...
+
+
+def per_target(
+    function: Callable[Concatenate[Target, P], T],
+) -> Callable[Concatenate[Target, P], T]:
+    """Remembers a function's results until the libraries change. Never use it for data."""
+
+    @functools.wraps(function)
+    def remembered(target: Target, /, *arguments: P.args, **keywords: P.kwargs) -> T:
+        key = (function, arguments)
+        if key not in target.cache:
+            target.cache[key] = function(target, *arguments, **keywords)
+        return cast("T", target.cache[key])
+
+    return remembered

@@ -1,0 +1,51 @@
+"""Says where a range of bytes comes from, before anything reads it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Literal, NamedTuple
+
+from mlpeek.errors import PeekError
+from mlpeek.native.memory import Reader
+from mlpeek.target.core import FileCheck, core_of
+from mlpeek.target.memory import is_readable
+from mlpeek.target.protocol import Region, Target, per_target
+
+
+class Source(NamedTuple):
+    kind: Literal["live", "core", "file"]
+    reader: Reader
+    file: str | None = None
+
+
+@per_target
+def _process_reader(target: Target, pid: int) -> Reader:
+    return Reader(pid=pid, fallback=target.read)
+
+
+@contextmanager
+def open_source(
+    target: Target, start: int, end: int, check: FileCheck | None = None
+) -> Iterator[Source]:
+    """Raises PeekError if some of the bytes are absent, so that they are never read as zeros."""
+    if not 0 <= start <= end < 2**64:
+        raise PeekError("its strides reach outside the address space")
+    if target.kind != "core":
+        yield Source("live", _process_reader(target, target.direct_pid()))
+        return
+    extents, files = core_of(target).holdings(start, end, check)
+    with ExitStack() as stack:
+        for file in files:
+            stack.enter_context(file)
+        reader = Reader(extents=extents)
+        yield Source("file", reader, files[0].name) if files else Source("core", reader)
+
+
+def is_mapped(target: Target, address: int) -> bool:
+    """Whether the process had memory there, even if its core has lost it."""
+    return is_readable(target, address) or (target.kind == "core" and core_of(target).maps(address))
+
+
+def memory_map(target: Target) -> list[Region]:
+    return core_of(target).regions() if target.kind == "core" else target.regions()

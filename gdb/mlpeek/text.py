@@ -1,0 +1,45 @@
+"""Names, numbers and lists as users read them."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Sequence
+
+from mlpeek import settings
+
+
+def quoted(name: str) -> str:
+    """Text from the target as plain ASCII, so that it cannot act on a terminal."""
+    return json.dumps(name).replace("\x7f", "\\u007f")
+
+
+def escaped(name: str) -> str:
+    return quoted(name)[1:-1]
+
+
+def number(value: float) -> str:
+    if isinstance(value, int):
+        return str(value)
+    return f"{value:.{settings.current[settings.PRECISION]}g}"
+
+
+def bracketed(items: Iterable[object]) -> str:
+    return f"[{', '.join(map(str, items))}]"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def byte_size(size: float) -> str:
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if size < 1024:
+            return f"{size:.4g} {unit}"
+        size /= 1024
+    return f"{size:.4g} TiB"
+
+
+def table(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Left-aligned columns."""
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]

@@ -1,0 +1,1 @@
+"""What every runtime makes and every front end shows."""

@@ -1,0 +1,64 @@
+"""A tensor in `print` and in a variables view."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from mlpeek.errors import PeekError
+from mlpeek.native.tensor import Elements
+from mlpeek.text import bracketed, number
+from mlpeek.views.budget import Budget
+from mlpeek.views.node import Child, Display, Node, Single, sequence
+from mlpeek.views.slices import selection_text
+from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor_text import edge_items_within, heading, survey, survey_text, values_text
+
+_PREVIEW = 4
+
+
+def tensor_text(tensor: Tensor, display: Display) -> str:
+    if not display.budget:
+        return tensor.title
+    try:
+        text = ", ".join(filter(None, [heading(tensor), _scan_text(tensor, display.budget)]))
+        if display.max_values and tensor.elements:
+            text += "\n" + values_text(tensor, edge_items_within(tensor, display.max_values))
+    except PeekError as error:
+        return f"{heading(tensor)} <{error}>"
+    return text
+
+
+def _scan_text(tensor: Tensor, budget: Budget) -> str:
+    part = budget.affordable_part(tensor)
+    if part is None:
+        return "not scanned"
+    text = survey_text(survey(part))
+    if part.elements == tensor.elements:
+        return text
+    # Scanning a part must not hide that the rest is unreadable.
+    tensor.sliced([-1] * len(tensor.shape)).read(Elements.values)
+    return f"partial scan of {selection_text(part)}: {text}"
+
+
+def _numbers(tensor: Tensor, indexes: range) -> Sequence[Child]:
+    with tensor.sliced([slice(indexes.start, indexes.stop)]).opened() as (elements, _):
+        values = elements.values()
+        return [Single(value) for value in values] if elements.format.value_code == "f" else values
+
+
+def _row_text(row: Tensor) -> str:
+    shown = [number(value) for value in row.sliced([slice(_PREVIEW)]).read(Elements.values)]
+    return bracketed([*shown, "..."] if row.elements > _PREVIEW else shown)
+
+
+def values_node(tensor: Tensor) -> Node:
+    """Opens from the outermost axis inwards, down to single numbers."""
+    *inner, count = tensor.shape
+    if not inner:
+        numbers = sequence("", count, lambda indexes: _numbers(tensor, indexes))
+        return numbers._replace(text=lambda _: _row_text(tensor))
+
+    def parts(indexes: range) -> list[Child]:
+        return [values_node(tensor.sliced([*[slice(None)] * len(inner), i])) for i in indexes]
+
+    return sequence(tensor.type_text, count, parts)
