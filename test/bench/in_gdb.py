@@ -1,0 +1,81 @@
+"""Sourced into gdb by run.py: times commands and their peers inside the one gdb process."""
+
+import ctypes
+import json
+import time
+
+import gdb
+import gguf
+import numpy as np
+
+CHUNK = 256 << 10
+
+
+def best_of(repeats, work):
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    print(json.dumps(min(times)))
+
+
+def command(text, repeats=5):
+    best_of(repeats, lambda: gdb.execute(text, to_string=True))
+
+
+def numpy_stats(expression, repeats=2):
+    """What a careful user writes: chunks that fit the cache, dequantized by the gguf package."""
+    tensor = gdb.parse_and_eval(expression)
+    kind = gguf.GGMLQuantizationType(int(tensor["type"]))
+    start, row, rows = int(tensor["data"]), int(tensor["nb"][1]), int(tensor["ne"][1])
+    read = gdb.selected_inferior().read_memory
+
+    def work():
+        nans, low, high, means = 0, np.inf, -np.inf, []
+        for first in range(0, rows, CHUNK // row):
+            raw = read(start + first * row, min(CHUNK // row, rows - first) * row)
+            if kind == gguf.GGMLQuantizationType.F32:
+                values = np.frombuffer(raw, np.float32)
+            else:
+                values = gguf.dequantize(np.frombuffer(raw, np.uint8).reshape(-1, row), kind)
+            nans += np.count_nonzero(np.isnan(values))
+            low, high = min(low, values.min()), max(high, values.max())
+            means.append(values.mean())
+
+    best_of(repeats, work)
+
+
+def bare_read(ranges, repeats=3):
+    """process_vm_readv into one buffer that stays in the cache, and nothing else."""
+    libc, pid = ctypes.CDLL(None), gdb.selected_inferior().pid
+    buffer = ctypes.create_string_buffer(CHUNK)
+    vector = ctypes.c_size_t * 2
+    calls = [
+        (vector(ctypes.addressof(buffer), length), vector(at, length), length)
+        for start, size in ranges
+        for at in range(start, start + size, CHUNK)
+        for length in [min(CHUNK, start + size - at)]
+    ]
+    one, zero = ctypes.c_ulong(1), ctypes.c_ulong(0)
+
+    def work():
+        for local, remote, length in calls:
+            assert libc.process_vm_readv(pid, local, one, remote, one, zero) == length
+
+    best_of(repeats, work)
+
+
+def extra_memory(text):
+    """How far a command raises gdb's resident memory, at its peak."""
+
+    def status(key):
+        with open("/proc/self/status") as file:
+            return next(int(line.split()[1]) << 10 for line in file if line.startswith(key))
+
+    ctypes.CDLL(None).malloc_trim(0)
+    with open("/proc/self/clear_refs", "w") as file:
+        file.write("5")
+    before = status("VmRSS")
+    gdb.execute(text, to_string=True)
+    print(status("VmHWM") - before)

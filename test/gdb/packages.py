@@ -1,0 +1,8 @@
+"""Where make installed the packages under test."""
+
+import os
+from pathlib import Path
+
+CACHE = Path(os.environ["MLPEEK_CACHE"])
+LLAMA = Path(os.environ["MLPEEK_LLAMA"])
+CONDA_LLAMA = Path(os.environ["MLPEEK_CONDA_LLAMA"])
