@@ -191,6 +191,18 @@ INLINE doubles load_as_doubles(const float *source)
 #endif
 }
 
+/* Adds 1 to `counts` in each lane whose value is zero. */
+INLINE ints count_zeros(ints counts, floats values)
+{
+#if LANES == 16
+    __mmask16 zeros = _mm512_cmpeq_ps_mask(values, _mm512_setzero_ps());
+    return (ints)_mm512_mask_add_epi32((__m512i)counts, zeros, (__m512i)counts,
+                                       _mm512_set1_epi32(1));
+#else
+    return counts - (values == 0);
+#endif
+}
+
 #if LANES == 16
 #define lesser _mm512_min_ps
 #define greater _mm512_max_ps

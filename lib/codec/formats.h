@@ -21,6 +21,7 @@ struct scale_check {
 /* clang-format off */
 #define NO_SCALES {0, 0, 0, 0, 0}
 #define HALVES(offset, count) {offset, count, 2, 0x7c00, 0x7c00}
+#define BRAIN_HALF {0, 1, 2, 0x7f80, 0x7f80}
 #define E8M0_SCALE {0, 1, 1, 0xff, 253}           /* 2^125 * 12 overflows */
 #define F32_SCALE {2, 1, 2, 0x7fff, 0x7b80}       /* the high half; 2^120 * 128 comes close */
 #define SCATTERED_HALF {54, 1, 2, 0x7000, 0x7000} /* three of the five exponent bits */
@@ -36,8 +37,8 @@ struct scale_check {
 
 /* Formats that decode to f32: name, block size, block bytes, grid bytes, scales. */
 #define DECODED_FORMATS(X) \
-    X(f16,       1,   2,     0, NO_SCALES)      \
-    X(bf16,      1,   2,     0, NO_SCALES)      \
+    X(f16,       1,   2,     0, HALVES(0, 1))   \
+    X(bf16,      1,   2,     0, BRAIN_HALF)     \
     X(f8_e4m3,   1,   1,     0, NO_SCALES)      \
     X(q1_0,    128,  18,     0, HALVES(0, 1))   \
     X(q2_0,     64,  18,     0, HALVES(0, 1))   \

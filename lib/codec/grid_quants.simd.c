@@ -104,7 +104,7 @@ BLOCK_DECODER(iq2_s)
     memcpy(parts.signs, block + 34, sizeof parts.signs);
     UNROLLED_FOR (int part = 0; part < 16; part++) {
         const uint8_t *indexes = block + 2 + 2 * part;
-        unsigned high = block[66 + part / 2] >> part % 2 * 4;
+        unsigned high = (unsigned)block[66 + part / 2] >> part % 2 * 4;
         emit_part(out, &parts, part,
                   two_entries(grid, indexes[0] | (high & 3) << 8, indexes[1] | (high & 12) << 6));
     }
@@ -132,7 +132,8 @@ BLOCK_DECODER(iq3_s)
     memcpy(parts.signs, block + 74, sizeof parts.signs);
     UNROLLED_FOR (int part = 0; part < 16; part++)
         emit_part(out, &parts, part,
-                  four_entries(grid, block + 2 + 4 * part, block[66 + part / 2] >> part % 2 * 4));
+                  four_entries(grid, block + 2 + 4 * part,
+                               (unsigned)block[66 + part / 2] >> part % 2 * 4));
 }
 
 /*

@@ -132,6 +132,23 @@ static struct footprint measure(const struct box *box)
     return footprint;
 }
 
+static struct mlpeek_error read_footprint(const struct mlpeek_tensor *tensor,
+                                          struct footprint footprint,
+                                          const struct mlpeek_reader *reader, uint8_t *scratch)
+{
+    size_t size = (size_t)footprint.size;
+    if (tensor->packing.rows)
+        return mlpeek_read_packed(tensor, reader, footprint.start, size, scratch + READ_BYTES,
+                                  scratch);
+    return mlpeek_read(reader, footprint.start, size, scratch);
+}
+
+struct mlpeek_error mlpeek_box_read(const struct box *box, const struct mlpeek_reader *reader,
+                                    void *scratch)
+{
+    return read_footprint(box->tensor, measure(box), reader, scratch);
+}
+
 struct mlpeek_error mlpeek_box_load(const struct box *box, const struct mlpeek_reader *reader,
                                     void *scratch, void *values)
 {
@@ -158,10 +175,7 @@ struct mlpeek_error mlpeek_box_load(const struct box *box, const struct mlpeek_r
         mlpeek_dimension_is_dense(inner, tensor->format))
         return mlpeek_read(reader, footprint.start, size, values);
 
-    RETURN_IF_FAILED(tensor->packing.rows
-                         ? mlpeek_read_packed(tensor, reader, footprint.start, size,
-                                              (uint8_t *)scratch + READ_BYTES, scratch)
-                         : mlpeek_read(reader, footprint.start, size, scratch));
+    RETURN_IF_FAILED(read_footprint(tensor, footprint, reader, scratch));
     decode_box(box, footprint.run, box->rank - 1,
                (const char *)scratch + (footprint.origin - footprint.start), values);
     return SUCCESS;

@@ -44,6 +44,10 @@ bool mlpeek_dimension_is_dense(const struct dimension *dimension,
 /* The scratch space that mlpeek_box_load needs. */
 size_t mlpeek_box_scratch_bytes(const struct mlpeek_tensor *tensor);
 
+/* Puts the bytes of a box that spans at most READ_BYTES at the start of `scratch`, undecoded. */
+struct mlpeek_error mlpeek_box_read(const struct box *box, const struct mlpeek_reader *reader,
+                                    void *scratch);
+
 struct mlpeek_error mlpeek_box_load(const struct box *box, const struct mlpeek_reader *reader,
                                     void *scratch, void *values);
 

@@ -16,24 +16,37 @@ struct screen {
     bool suspect;
 };
 
+/* Inlined so that a constant stride can be vectorized. */
+static inline int16_t highest_scale(const char *bytes, int64_t count, int64_t stride, uint16_t mask)
+{
+    int16_t highest = 0;
+    for (int64_t i = 0; i < count; i++) {
+        int16_t bits;
+        memcpy(&bits, bytes + i * stride, sizeof bits);
+        bits &= (int16_t)mask;
+        highest = (int16_t)MAX(highest, bits);
+    }
+    return highest;
+}
+
 static struct mlpeek_error screen_task(void *state, const struct mlpeek_reader *reader,
                                        int64_t task, void *scratch, void *result)
 {
     const struct screen screen = *(const struct screen *)state;
     int64_t first = task * screen.units_a_task;
-    int64_t bytes = MIN(screen.units - first, screen.units_a_task) * screen.unit_bytes;
+    int64_t units = MIN(screen.units - first, screen.units_a_task);
     RETURN_IF_FAILED(mlpeek_read(reader, screen.address + (uint64_t)(first * screen.unit_bytes),
-                                 (size_t)bytes, scratch));
-    unsigned highest = 0;
-    for (int scale = 0; scale < screen.scales.count; scale++) {
-        int64_t offset = screen.scales.offset + scale * screen.scales.width;
-        for (int64_t at = offset; at < bytes; at += screen.unit_bytes) {
-            uint16_t bits;
-            memcpy(&bits, (const char *)scratch + at, sizeof bits);
-            highest = MAX(highest, (unsigned)(bits & screen.scales.mask));
-        }
+                                 (size_t)(units * screen.unit_bytes), scratch));
+    bool *suspect = result;
+    *suspect = false;
+    for (int64_t scale = 0; scale < screen.scales.count; scale++) {
+        const char *bytes =
+            (const char *)scratch + screen.scales.offset + scale * screen.scales.width;
+        int16_t highest = screen.unit_bytes == 2
+                              ? highest_scale(bytes, units, 2, screen.scales.mask)
+                              : highest_scale(bytes, units, screen.unit_bytes, screen.scales.mask);
+        *suspect |= highest >= screen.scales.limit;
     }
-    *(bool *)result = highest >= screen.scales.limit;
     return SUCCESS;
 }
 

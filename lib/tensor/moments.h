@@ -34,9 +34,7 @@ static inline void set_spread(struct moments *moments, long double deviations, l
     }
 }
 
-/* The most values that a kernel takes at once. They stay in the L1 cache for a second pass. */
-#define PIECE_ELEMENTS 4096
-
+/* It takes at most PIECE_ELEMENTS values. */
 typedef void moments_kernel(const float *values, int64_t count, struct moments *moments);
 moments_kernel ISA_VARIANTS(mlpeek_f32_moments);
 

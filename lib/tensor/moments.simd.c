@@ -1,15 +1,18 @@
 /* The statistics kernel for f32 values. It sums in double, where their products fit. */
 #include "tensor/moments.h"
 #include "simd.h"
+#include "tensor/walk.h"
 
 #include <stdbool.h>
 
 #define STEP (2 * LANES)
+/* The mean's square may be this many times the variance before digits are lost. */
+#define MAX_CANCELLATION 256
 
 struct sums {
     floats min[2];
     floats max[2];
-    ints zeros;
+    ints zeros[2];
     doubles values[4];
     doubles squares[4];
 };
@@ -36,7 +39,7 @@ INLINE void add_step(struct sums *sums, const float *values, double pivot)
         floats vector = load_floats(values + i * LANES);
         sums->min[i] = lesser(vector, sums->min[i]);
         sums->max[i] = greater(vector, sums->max[i]);
-        sums->zeros -= vector == 0;
+        sums->zeros[i] = count_zeros(sums->zeros[i], vector);
     }
     UNROLLED_FOR (int i = 0; i < 4; i++) {
         doubles vector = load_as_doubles(values + i * LANES / 2);
@@ -50,10 +53,11 @@ INLINE void add_step(struct sums *sums, const float *values, double pivot)
  * Takes whole steps, of which `real` values are data and the rest are copies of the pivot.
  * Returns false, with nothing written, unless every value is finite.
  */
-static bool measure_finite(const float *values, int64_t count, int64_t real, float pivot,
+INLINE bool measure_finite(const float *values, int64_t count, int64_t real, float pivot,
                            struct moments *moments)
 {
-    struct sums sums = {.min = {splat(pivot), splat(pivot)}, .max = {splat(pivot), splat(pivot)}};
+    floats first = splat(values[0]);
+    struct sums sums = {.min = {first, first}, .max = {first, first}};
     for (int64_t i = 0; i < count; i += STEP)
         add_step(&sums, values + i, pivot);
 
@@ -66,9 +70,9 @@ static bool measure_finite(const float *values, int64_t count, int64_t real, flo
 
     floats min_by_lane = lesser(sums.min[0], sums.min[1]);
     floats max_by_lane = greater(sums.max[0], sums.max[1]);
-    float min = pivot;
-    float max = pivot;
-    int32_t zeros = add_lanes(sums.zeros);
+    float min = values[0];
+    float max = values[0];
+    int32_t zeros = add_lanes(sums.zeros[0] + sums.zeros[1]);
     UNROLLED_FOR (int lane = 0; lane < LANES; lane++) {
         min = min_by_lane[lane] < min ? min_by_lane[lane] : min;
         max = max_by_lane[lane] > max ? max_by_lane[lane] : max;
@@ -131,6 +135,9 @@ static void measure_with_stand_ins(const float *values, int64_t count, struct mo
 
 void VARIANT(mlpeek_f32_moments)(const float *values, int64_t count, struct moments *moments)
 {
-    if (count % STEP || !measure_finite(values, count, count, values[0], moments))
+    /* Most data is centred on zero, and a pivot of zero saves a subtraction. */
+    if (count % STEP || !measure_finite(values, count, count, 0, moments))
         measure_with_stand_ins(values, count, moments);
+    else if (moments->sum * moments->mean_offset > MAX_CANCELLATION * moments->spread)
+        measure_finite(values, count, count, values[0], moments);
 }

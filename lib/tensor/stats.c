@@ -99,10 +99,10 @@ static struct mlpeek_error measure_chunk(void *state, const struct mlpeek_reader
     RETURN_IF_FAILED(mlpeek_walk_load(walk, reader, task, scratch, &chunk));
 
     struct moments total = NO_MOMENTS;
+    _Alignas(64) float room[PIECE_ELEMENTS];
     for (int64_t first = 0; first < chunk.count; first += PIECE_ELEMENTS) {
-        struct moments piece = measure_piece(
-            type, (const char *)chunk.values + (size_t)first * mlpeek_value_bytes(type),
-            MIN(chunk.count - first, PIECE_ELEMENTS));
+        struct moments piece = measure_piece(type, mlpeek_walk_piece(walk, &chunk, first, room),
+                                             MIN(chunk.count - first, PIECE_ELEMENTS));
         merge_moments(&total, &piece);
     }
     *(struct moments *)result = total;

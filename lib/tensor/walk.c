@@ -1,4 +1,5 @@
 #include "tensor/walk.h"
+#include "codec/formats.h"
 #include "internal.h"
 #include "memory/job.h"
 
@@ -122,6 +123,12 @@ struct mlpeek_error mlpeek_walk_init(const struct mlpeek_tensor *tensor, enum wa
 
     int64_t capacity =
         was_sorted || order == WALK_BY_ADDRESS ? CHUNK_ELEMENTS : CROSSWISE_CHUNK_ELEMENTS;
+    const struct mlpeek_format *format = tensor->format;
+    walk->is_encoded = order == WALK_BY_ADDRESS && box->rank == 1 && codec_of(format)->decode[0] &&
+                       mlpeek_dimension_is_dense(box->dimensions, format);
+    if (walk->is_encoded)
+        capacity =
+            READ_BYTES / format->block_bytes * format->block_size / PIECE_ELEMENTS * PIECE_ELEMENTS;
     int64_t inner = 1;
     for (int i = 0; i < box->rank; i++) {
         box->dimensions[i].out_stride = inner;
@@ -134,9 +141,9 @@ struct mlpeek_error mlpeek_walk_init(const struct mlpeek_tensor *tensor, enum wa
     walk->cut_count = MIN(capacity / cut->out_stride, cut->count);
     walk->chunks =
         divide_up(cut->count, walk->cut_count) * (walk->elements / cut->out_stride / cut->count);
+    size_t values = walk->is_encoded ? 0 : (size_t)(walk->cut_count * cut->out_stride);
     walk->scratch_bytes =
-        mlpeek_box_scratch_bytes(tensor) + (size_t)(walk->cut_count * cut->out_stride) *
-                                               mlpeek_value_bytes(tensor->format->value_type);
+        mlpeek_box_scratch_bytes(tensor) + values * mlpeek_value_bytes(format->value_type);
     return SUCCESS;
 }
 
@@ -162,9 +169,27 @@ struct mlpeek_error mlpeek_walk_load(const struct walk *walk, const struct mlpee
                                      int64_t number, void *scratch, struct chunk *chunk)
 {
     struct box box = locate_chunk(walk, number, chunk);
+    if (walk->is_encoded) {
+        chunk->values = scratch;
+        return mlpeek_box_read(&box, reader, scratch);
+    }
     void *values = (char *)scratch + mlpeek_box_scratch_bytes(box.tensor);
     chunk->values = values;
     return mlpeek_box_load(&box, reader, scratch, values);
+}
+
+const void *mlpeek_walk_piece(const struct walk *walk, const struct chunk *chunk, int64_t first,
+                              float room[PIECE_ELEMENTS])
+{
+    const struct mlpeek_tensor *tensor = walk->whole.tensor;
+    const struct mlpeek_format *format = tensor->format;
+    const char *start = chunk->values;
+    if (!walk->is_encoded)
+        return start + (size_t)first * mlpeek_value_bytes(format->value_type);
+    int shift = __builtin_ctz((unsigned)format->block_size);
+    mlpeek_decode(format, tensor->grid, start + (first >> shift) * format->block_bytes,
+                  (size_t)MIN(chunk->count - first, PIECE_ELEMENTS) >> shift, room);
+    return room;
 }
 
 struct visit {

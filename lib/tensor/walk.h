@@ -6,9 +6,14 @@
 
 enum walk_order { WALK_IN_ORDER, WALK_BY_ADDRESS };
 
+/* The most values that mlpeek_walk_piece gives at once. They stay in the L1 cache. */
+#define PIECE_ELEMENTS 4096
+
 struct walk {
     struct box whole;
     bool in_order; /* a walk by address often is, too */
+    /* A walk by address over one run of blocks leaves the decoding to mlpeek_walk_piece. */
+    bool is_encoded;
     int64_t elements;
     int64_t chunks;
     int cut;              /* dimensions below this one are whole in each chunk */
@@ -29,6 +34,10 @@ struct mlpeek_error mlpeek_walk_init(const struct mlpeek_tensor *tensor, enum wa
 
 struct mlpeek_error mlpeek_walk_load(const struct walk *walk, const struct mlpeek_reader *reader,
                                      int64_t number, void *scratch, struct chunk *chunk);
+
+/* A chunk's values from `first` on. They are put in `room` if they have to be decoded. */
+const void *mlpeek_walk_piece(const struct walk *walk, const struct chunk *chunk, int64_t first,
+                              float room[PIECE_ELEMENTS]);
 
 /* Gives each chunk from `position` on to `visitor`, in order, until it sets `stop` or fails. */
 typedef struct mlpeek_error chunk_visitor(void *state, const struct chunk *chunk, bool *stop);

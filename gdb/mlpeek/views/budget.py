@@ -22,7 +22,7 @@ class Budget:
         self._granted: dict[Hashable, int] = {}
 
     def affordable_part(self, tensor: Tensor) -> Tensor | None:
-        """The tensor's leading rows, as many as may be scanned now."""
+        """As much of the start of the tensor's memory as may be scanned now."""
         storage = tensor.storage()
         is_remote = storage.target.kind == "remote"
         whole = settings.current[settings.REMOTE_SCAN_BUDGET if is_remote else settings.SCAN_BUDGET]
@@ -36,10 +36,10 @@ class Budget:
             self._spent += min(self._granted[key], math.ceil(tensor.elements * price))
 
         left = max(int(self._granted[key] / price), 1)
-        counts = []
-        for count in tensor.shape:
-            counts.append(max(min(count, left), 1))
-            left //= max(count, 1)
+        counts = list(tensor.shape)
+        strides = [abs(axis.stride) for axis in tensor.axes if axis.shown]
+        for axis in sorted(range(len(counts)), key=lambda axis: strides[axis] or math.inf):
+            counts[axis], left = max(min(counts[axis], left), 1), left // max(counts[axis], 1)
         return tensor.sliced([slice(count) for count in counts])
 
 

@@ -66,17 +66,34 @@ def _implementers(target: Target, methods: tuple[int, ...]) -> frozenset[str] | 
     return frozenset(section.module for section in sections if section)
 
 
-def read_buffer(target: Target, address: int) -> Buffer:
+def _probe(target: Target, address: int) -> tuple[bytes, Buffer] | None:
     """A buffer is a table of methods, of a length that varies, then a pointer to its type."""
+    slots = words(target, address, _MAX_METHODS + 4)
+    count = next((i for i, slot in enumerate(slots) if slot and not is_code(target, slot)), 0)
+    get_name = word(target, slots[count])
+    modules = _implementers(target, slots[:count])
+    if not modules or count > _MAX_METHODS or not is_code(target, get_name):
+        return None
+    context, size, usage = slots[count + 1 : count + 4]
+    usage_name = _USAGES[usage % 2**32] if usage % 2**32 < len(_USAGES) else "unknown"
+    buffer = Buffer(address, _type_name(target, get_name), context, size, usage_name, modules)
+    return target.read(address, 8 * (count + 4)), buffer
+
+
+@per_target
+def _probed(_target: Target) -> dict[int, tuple[bytes, Buffer] | None]:
+    return {}
+
+
+def read_buffer(target: Target, address: int) -> Buffer:
+    """Thousands of tensors share a buffer, so it is probed again only if its bytes change."""
+    probed = _probed(target)
+    known = probed.get(address)
     try:
-        slots = words(target, address, _MAX_METHODS + 4)
-        count = next(i for i, slot in enumerate(slots) if slot and not is_code(target, slot))
-        get_name = word(target, slots[count])
-        modules = _implementers(target, slots[:count])
-        if modules and count <= _MAX_METHODS and is_code(target, get_name):
-            context, size, usage = slots[count + 1 : count + 4]
-            usage_name = _USAGES[usage % 2**32] if usage % 2**32 < len(_USAGES) else "unknown"
-            return Buffer(address, _type_name(target, get_name), context, size, usage_name, modules)
-    except (UnreadableError, StopIteration):
-        pass
-    raise PeekError(f"the buffer at {address:#x} was freed, or is not a ggml_backend_buffer")
+        if not known or target.read(address, len(known[0])) != known[0]:
+            known = probed[address] = _probe(target, address)
+    except UnreadableError:
+        known = None
+    if not known:
+        raise PeekError(f"the buffer at {address:#x} was freed, or is not a ggml_backend_buffer")
+    return known[1]

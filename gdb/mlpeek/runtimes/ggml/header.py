@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import functools
 import math
+import operator
 import struct
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import MAX_ELEMENTS
@@ -33,6 +35,7 @@ _CODES = {
     "extra": "Q",
 }
 _ARRAYS = ("ne", "nb", "op_params", "src")
+_DEFAULTS = (b"", 0)
 _ESSENTIAL = ("type", "ne", "nb", "op", "data")
 
 
@@ -119,28 +122,32 @@ class Header(NamedTuple):
 
 
 @functools.lru_cache(maxsize=32)
-def _unpackers(layout: Layout) -> list[tuple[struct.Struct, int, bool]]:
-    members = {member.name: member for member in layout.members}
-    if missing := [name for name in _ESSENTIAL if name not in members]:
+def _unpacker(layout: Layout) -> tuple[struct.Struct, Callable[[tuple[Any, ...]], Any]]:
+    """One format for the whole struct, and what picks a Header's members from its items."""
+    members = sorted((m for m in layout.members if m.name in _CODES), key=lambda m: m.offset)
+    if missing := [name for name in _ESSENTIAL if name not in {m.name for m in members}]:
         raise PeekError(f"this ggml_tensor has no member `{missing[0]}`")
-    unpackers = []
-    for name, code in _CODES.items():
-        _, offset, size = members.get(name, Member(name, 0, 0))
-        unpacker = struct.Struct(f"<{size // struct.calcsize(code)}{code}")
-        unpackers.append((unpacker, offset, name in _ARRAYS))
-    return unpackers
+    # A member that this release lacks comes from the defaults that follow the items.
+    places: dict[str, int | slice] = {name: slice(0) if name in _ARRAYS else -1 for name in _CODES}
+    places["name"] = -2
+    format_, end, items = "<", 0, 0
+    for name, offset, size in members:
+        count = size // struct.calcsize(_CODES[name])
+        format_ += f"{offset - end}x{count}{_CODES[name]}"
+        places[name] = slice(items, items + count) if name in _ARRAYS else items
+        end, items = offset + size, items + (1 if name == "name" else count)
+    return struct.Struct(format_), operator.itemgetter(*places.values())
 
 
 def _parse(library: Library, layout: Layout, address: int | None, raw: bytes) -> Header:
-    fields = [
-        values if is_array else values[0] if values else 0
-        for unpacker, offset, is_array in _unpackers(layout)
-        for values in [unpacker.unpack_from(raw, offset)]
-    ]
-    header = Header(library, layout, address, *fields)  # type: ignore[arg-type]
-    if fault := _fault(header) if any(raw) else "it is all zeros":
-        raise PeekError(f"not a ggml_tensor: {fault}")
-    return header._replace(name=header.name.partition(b"\0")[0])
+    unpacker, pick = _unpacker(layout)
+    *fields, name, extra = pick(unpacker.unpack_from(raw) + _DEFAULTS)
+    label, terminator, _ = name.partition(b"\0")
+    header = Header._make((library, layout, address, *fields, label, extra))
+    fault = _fault(header) or ("its name has no end" if name and not terminator else None)
+    if fault:
+        raise PeekError(f"not a ggml_tensor: {fault if any(raw) else 'it is all zeros'}")
+    return header
 
 
 def _fault(header: Header) -> str | None:
@@ -153,8 +160,6 @@ def _fault(header: Header) -> str | None:
         return f"its op would be {header.op}"
     if not any(header.ne) and not any(header.nb):
         return "it has no shape and no strides"
-    if header.name and b"\0" not in header.name:
-        return "its name has no end"
     return None
 
 
