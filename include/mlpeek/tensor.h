@@ -99,6 +99,11 @@ MLPEEK_API struct mlpeek_error mlpeek_tensor_text(const struct mlpeek_tensor *te
                                                   const struct mlpeek_text_options *options,
                                                   char **text);
 
+/* The same in the layout of llama.cpp's debug callback, with its f32 sum. At most 4 axes. */
+MLPEEK_API struct mlpeek_error mlpeek_tensor_llama_text(const struct mlpeek_tensor *tensor,
+                                                        const struct mlpeek_reader *reader,
+                                                        int64_t edge_items, char **text);
+
 MLPEEK_API void mlpeek_text_free(char *text);
 
 #endif

@@ -23,7 +23,7 @@ static inline int16_t highest_scale(const char *bytes, int64_t count, int64_t st
     for (int64_t i = 0; i < count; i++) {
         int16_t bits;
         memcpy(&bits, bytes + i * stride, sizeof bits);
-        bits &= (int16_t)mask;
+        bits = (int16_t)(bits & mask);
         highest = (int16_t)MAX(highest, bits);
     }
     return highest;

@@ -33,7 +33,9 @@ def test_a_scan_of_repacked_weights_finds_just_the_real_faults(backends):
         nans = np.isnan(backends.expected(tensor["name"])).sum()
         assert found.get(tensor["name"], {"nan": 0})["nan"] == nans
     assert [name for name in found if name.startswith("chosen")] == ["chosen.q4_K.8x8"]
-    assert "first at [256, 5, 1]  bad scale in row 21, block 1" in backends("ml scan chosen")
+    assert "first at [256, 5, 1]  bad scale in row 5 of matrix 1, block 1" in backends(
+        "ml scan chosen"
+    )
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,9 @@ def test_a_clean_model_scans_clean_despite_its_mask(build, flash, model, tmp_pat
         tmp_path, build, "generate", "-s", "-n", 1, *flash, model()
     ) as debugger:
         names = {tensor["name"] for tensor in debugger.tensors()}
-        assert {"blk.3.ffn_up.weight", "cache_k_l3", "ffn_out-2", "result_output"} <= names
+        assert {"blk.3.ffn_up.weight", "cache_k_l3"} <= names
+        # The old release frees the graph's context, so its nodes are found only while it runs.
+        assert ({"ffn_out-2", "result_output"} <= names) != build.startswith("old")
         scan = debugger.json("ml scan")
         assert scan["nonfinite"] == []
         assert scan["gaps"] == []

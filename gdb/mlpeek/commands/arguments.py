@@ -23,6 +23,15 @@ class Arguments(NamedTuple):
             raise PeekError(f"{option} needs a whole number of 1 or more, not {quoted(text)}")
         return int(text)
 
+    def is_llama_format(self) -> bool:
+        if self.options.get("-format", "llama") != "llama":
+            raise PeekError(f"the only format is llama, not {quoted(self.options['-format'])}")
+        return "-format" in self.options
+
+    def expect_no_operands(self) -> None:
+        if self.rest:
+            raise PeekError(f"unexpected {quoted(self.rest)} at the end of the command")
+
     def words(self) -> list[str]:
         return [unquote(word) for word in _WORD.findall(self.rest)]
 
@@ -49,7 +58,9 @@ def _option_named(word: str, options: Mapping[str, str]) -> str:
     """As in gdb, any unambiguous start of an option's name will do."""
     matches = [word] if word in options else [name for name in options if name.startswith(word)]
     if len(matches) != 1:
-        raise PeekError(f"unknown option {quoted(word)}; the options are {' '.join(options)}")
+        raise PeekError(
+            f"unknown option {quoted(word)}; the options are {' '.join(options) or 'none'}"
+        )
     return matches[0]
 
 

@@ -9,9 +9,16 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from mlpeek.commands.arguments import Arguments, parse_arguments
 from mlpeek.target.protocol import Subject, Target
+from mlpeek.watch.watcher import Watcher
 
 
 class Session(Protocol):
+    @property
+    def watcher(self) -> Watcher: ...
+
+    def resume(self) -> None:
+        """Returns when the program has stopped again."""
+
     def target(self) -> Target: ...
 
     def evaluate(self, expression: str) -> Subject:
@@ -28,10 +35,11 @@ class Command(NamedTuple):
     run: Callable[[Session, Arguments], Report]  # Its docstring is the help.
     options: Mapping[str, str]  # each name, to what its value is called; "" if it takes none
     operands: Literal["tensor", "names", "file", "file and tensor", "none"]
+    resumes: bool = False  # Then, like `next`, it has no report and an empty line repeats it.
 
     @property
     def all_options(self) -> dict[str, str]:
-        return {**self.options, "-json": ""}
+        return {} if self.resumes else {**self.options, "-json": ""}
 
     def parse(self, text: str) -> Arguments:
         return parse_arguments(text, self.all_options)

@@ -12,10 +12,16 @@ from mlpeek.commands.operands import census
 from mlpeek.errors import PeekError
 from mlpeek.runtimes.protocol import Census
 from mlpeek.text import byte_size, counted, quoted, table
-from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor import Memo, Tensor
 from mlpeek.views.tensor_text import Survey, block_place, nonfinite_text, survey
 
 _NAMES_PER_REASON = 3
+_NOT_ITS_OWN = {
+    "overwritten": "overwritten by a later node",
+    "pending": "not yet computed",
+    "running": "being computed",
+    "fused": "never written: fused with the next node",
+}
 
 
 def _matching(session: Session, arguments: Arguments) -> Census:
@@ -65,8 +71,17 @@ class _Scan:
         self.bad: list[Survey] = []
         self.skipped: list[tuple[Tensor, str]] = []
         self.files: set[str] = set()
+        self._memo: Memo = {}
 
     def add(self, tensor: Tensor) -> None:
+        standing = tensor.standing(self._memo)
+        if (
+            standing
+            and standing.state in _NOT_ITS_OWN
+            and (standing.holds_other_values or standing.state == "running")
+        ):
+            self.skipped.append((tensor, _NOT_ITS_OWN[standing.state]))
+            return
         try:
             with tensor.opened() as (elements, source):
                 is_finite = elements.is_finite()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 
 from mlpeek.commands.arguments import Arguments, unquote
 from mlpeek.commands.command import Session
 from mlpeek.errors import PeekError
-from mlpeek.runtimes import RUNTIMES
+from mlpeek.runtimes import GRAPHS, RUNTIMES
 from mlpeek.runtimes.protocol import Census
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.text import quoted
@@ -60,9 +61,20 @@ def tensor_named(target: Target, name: str) -> Tensor:
     return matches[0]
 
 
+def graph_node(target: Target, index: int) -> Tensor:
+    nodes = GRAPHS.current(target).nodes
+    if not 0 <= index < len(nodes):
+        raise PeekError(f"there is no node #{index}; the graph has #0 to #{len(nodes) - 1}")
+    return nodes[index].tensor
+
+
 def _whole_tensor(session: Session, text: str) -> Tensor:
     if not text:
-        raise PeekError('name a tensor: an expression, an address or a "name"')
+        raise PeekError('name a tensor: an expression, an address, a "name" or #N')
+    if text.startswith("#"):
+        if not re.fullmatch(r"#[0-9]{1,9}", text):
+            raise PeekError(f"{quoted(text)} is not a node; write its number, as in #12")
+        return graph_node(session.target(), int(text[1:]))
     if not text.startswith('"'):
         return tensor_of(session.target(), session.evaluate(text))
     try:

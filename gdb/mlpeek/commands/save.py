@@ -7,6 +7,7 @@ import struct
 from mlpeek.commands.arguments import Arguments, file_name, split_word
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.operands import tensor_operand
+from mlpeek.commands.values import marked
 from mlpeek.errors import PeekError
 from mlpeek.files import replacing
 from mlpeek.text import quoted
@@ -44,10 +45,11 @@ def _save(session: Session, arguments: Arguments) -> Report:
         elements.write(file.fileno())
     dtype = f"{'int' if kind == 'i' else 'float'}{8 * size}"
     line = f"Saved {tensor.title} to {quoted(path)} as {dtype} {shape}"
-    return Report(
+    report = Report(
         [", ".join(filter(None, [line, source_text(source)]))],
         {"file": path, "name": tensor.name, "dtype": dtype, "shape": shape, "source": source.kind},
     )
+    return marked(tensor, report)
 
 
 SAVE = Command("save", _save, {"-slice": "S"}, "file and tensor")

@@ -163,9 +163,15 @@ class Elements:
 
     def text(self, rank: int, edge_items: int, precision: int, indent: int) -> str:
         options = _TextOptions(min(edge_items, MAX_ELEMENTS), precision, indent, rank)
+        return self._text("text", byref(options))
+
+    def llama_text(self, edge_items: int) -> str:
+        return self._text("llama_text", c_int64(min(edge_items, MAX_ELEMENTS)))
+
+    def _text(self, name: str, options: object) -> str:
         text = c_char_p()
         try:
-            self._call("text", byref(options), byref(text))
+            self._call(name, options, byref(text))
             return (text.value or b"").decode()
         finally:
             function("text_free", None)(text)

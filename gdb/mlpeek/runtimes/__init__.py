@@ -3,3 +3,4 @@
 from mlpeek.runtimes.ggml.runtime import GGML
 
 RUNTIMES = (GGML,)
+GRAPHS = next(runtime.graphs for runtime in RUNTIMES if runtime.graphs)

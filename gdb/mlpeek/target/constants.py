@@ -39,7 +39,7 @@ def table_sections(target: Target, module: str) -> list[Section]:
 def returned_literal(target: Target, function: int) -> str | None:
     """The string of a function whose body is `return "text";`, read from its machine code."""
     literals: list[str | None] = []
-    for instruction in target.disassemble(function, 12):
+    for _, instruction in target.disassemble(function, 12):
         if re.match(r"(rep\w* )?ret", instruction):
             return literals[0] if len(literals) == 1 else None
         if re.match(r"j|call", instruction):

@@ -54,6 +54,20 @@ class Subject(NamedTuple):
     contents: Callable[[], bytes] | None = None  # of an object; None behind a pointer
 
 
+class Frame(NamedTuple):
+    """A real frame: inlined calls and tail calls have none."""
+
+    pc: int
+    function: str  # empty if it has no name
+    sp: int
+    registers: tuple[int, ...]  # those whose values are still known
+
+
+class Stack(NamedTuple):
+    thread: int
+    frames: list[Frame]  # the innermost ones, innermost first
+
+
 class Target(Protocol):
     """One program with one set of loaded libraries. A new library makes a new Target."""
 
@@ -76,9 +90,16 @@ class Target(Protocol):
 
     def data_symbol(self, name: str) -> int | None: ...
 
+    def function_addresses(self, name: str) -> list[int]:
+        """The entry of each function of this name."""
+
+    def stacks(self) -> list[Stack]:
+        """The selected thread's, then those of the others if they can be looked at now."""
+
     def layout(self, struct_name: str) -> Layout | None: ...
 
-    def disassemble(self, address: int, count: int) -> list[str]: ...
+    def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
+        """Each instruction's address and text."""
 
 
 def per_target(

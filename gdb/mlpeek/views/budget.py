@@ -6,7 +6,7 @@ import math
 from collections.abc import Hashable
 
 from mlpeek import settings
-from mlpeek.views.tensor import Storage, Tensor
+from mlpeek.views.tensor import Memo, Storage, Tensor
 
 # Once a budget is spent, each further tensor still gets this fraction of one.
 _LEAST_SHARE = 64
@@ -18,6 +18,7 @@ class Budget:
     """Shared by all that one stop or one command displays."""
 
     def __init__(self) -> None:
+        self.memo: Memo = {}
         self._spent = 0
         self._granted: dict[Hashable, int] = {}
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, TypeVar, Union
+from typing import Any, Literal, NamedTuple, TypeVar, Union
 
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Elements, Encoding
@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 # One index, which removes the axis from the shape, or a run of them.
 Pick = Union[int, slice]
+State = Literal["valid", "overwritten", "running", "pending", "fused", "unknown"]
 
 
 class Axis(NamedTuple):
@@ -34,6 +35,31 @@ class Storage(NamedTuple):
     file_check: FileCheck | None = None
 
 
+class Operand(NamedTuple):
+    address: int
+    name: str
+    shape: tuple[int, ...]
+
+
+class Making(NamedTuple):
+    """The operation that makes a tensor."""
+
+    op: str
+    inputs: list[Operand]
+
+
+class Standing(NamedTuple):
+    """Why a tensor's memory does not hold its own finished values, or may not."""
+
+    state: State
+    text: str
+    holds_other_values: bool
+
+
+# What one command or one stop has worked out, for the next tensor to use.
+Memo = dict[Hashable, Any]
+
+
 class Tensor(NamedTuple):
     name: str
     dtype: str
@@ -41,7 +67,8 @@ class Tensor(NamedTuple):
     # Works out where the values are, or raises PeekError with the reason why there are none.
     storage: Callable[[], Storage]
     address: int | None = None  # of the runtime's object
-    origin: str = ""  # the operation that makes it
+    making: Callable[[], Making | None] = lambda: None
+    standing: Callable[[Memo], Standing | None] = lambda _: None
     size: int = 0  # bytes
     max_rank: int = 0  # a slice may also name the runtime's further axes of 1, up to this many
     is_allocated: bool = True
@@ -62,6 +89,14 @@ class Tensor(NamedTuple):
     @property
     def title(self) -> str:
         return f"{quoted(self.name)} {self.type_text}" if self.name else self.type_text
+
+    @property
+    def origin(self) -> str:
+        making = self.making()
+        if not making:
+            return ""
+        names = (quoted(name) if name else f"{address:#x}" for address, name, _ in making.inputs)
+        return f"{making.op}({', '.join(names)})"
 
     def coordinates(self, position: int) -> list[int]:
         """Of the element at this position, where the innermost axis varies fastest."""

@@ -8,9 +8,9 @@ from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Elements
 from mlpeek.text import bracketed, number
 from mlpeek.views.budget import Budget
-from mlpeek.views.node import Child, Display, Node, Single, sequence
+from mlpeek.views.node import Child, Children, Display, Node, Single, sequence
 from mlpeek.views.slices import selection_text
-from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor import Memo, Tensor
 from mlpeek.views.tensor_text import edge_items_within, heading, survey, survey_text, values_text
 
 _PREVIEW = 4
@@ -19,8 +19,12 @@ _PREVIEW = 4
 def tensor_text(tensor: Tensor, display: Display) -> str:
     if not display.budget:
         return tensor.title
+    standing = tensor.standing(display.budget.memo)
+    if standing and standing.holds_other_values:
+        return f"{heading(tensor)} <{standing.text}>"
     try:
-        text = ", ".join(filter(None, [heading(tensor), _scan_text(tensor, display.budget)]))
+        scan = _scan_text(tensor, display.budget)
+        text = ", ".join(filter(None, [heading(tensor), standing and standing.text, scan]))
         if display.max_values and tensor.elements:
             text += "\n" + values_text(tensor, edge_items_within(tensor, display.max_values))
     except PeekError as error:
@@ -52,6 +56,27 @@ def _row_text(row: Tensor) -> str:
 
 
 def values_node(tensor: Tensor) -> Node:
+    """A tensor whose memory holds another's values gives that reason instead."""
+    nested = _nested(tensor)
+
+    def reason(memo: Memo) -> str | None:
+        standing = tensor.standing(memo)
+        return standing.text if standing and standing.holds_other_values else None
+
+    def text(display: Display) -> str:
+        why = display.budget and reason(display.budget.memo)
+        return f"<{why}>" if why else nested.text(display)
+
+    def children() -> Children:
+        if why := reason({}):
+            raise PeekError(why)
+        assert nested.children
+        yield from nested.children()
+
+    return Node(text, children)
+
+
+def _nested(tensor: Tensor) -> Node:
     """Opens from the outermost axis inwards, down to single numbers."""
     *inner, count = tensor.shape
     if not inner:
@@ -59,6 +84,6 @@ def values_node(tensor: Tensor) -> Node:
         return numbers._replace(text=lambda _: _row_text(tensor))
 
     def parts(indexes: range) -> list[Child]:
-        return [values_node(tensor.sliced([*[slice(None)] * len(inner), i])) for i in indexes]
+        return [_nested(tensor.sliced([*[slice(None)] * len(inner), i])) for i in indexes]
 
     return sequence(tensor.type_text, count, parts)

@@ -96,5 +96,6 @@ def block_place(found: Survey) -> str:
     block_size = storage.encoding.format.block_size
     if block_size == 1 or storage.block_axis or found.first_bad < 0:
         return ""
-    row, column = divmod(found.first_bad, found.tensor.shape[0])
-    return f"bad scale in row {row}, block {column // block_size}"
+    column, *outer = found.tensor.stored_coordinates(found.first_bad)
+    matrix = f" of matrix {outer[1]}" if len(outer) == 2 else ""
+    return f"bad scale in row {outer[0] if outer else 0}{matrix}, block {column // block_size}"

@@ -12,20 +12,25 @@ from mlpeek.commands.arguments import split_word
 from mlpeek.commands.command import Command, render
 from mlpeek.commands.operands import census
 from mlpeek.errors import PeekError
-from mlpeek.frontends.gdb import console
+from mlpeek.frontends.gdb import console, stacks
 from mlpeek.frontends.gdb.session import SESSION
+
+_PREFIXES = {
+    "ml": "Look at the tensors of a machine-learning runtime, without disturbing it.",
+    "ml catch": "Stop when a node of a graph is computed and meets a condition.",
+}
 
 
 class _Prefix(gdb.Command):
-    """Look at the tensors of a machine-learning runtime, without disturbing it."""
-
-    def __init__(self) -> None:
-        super().__init__("ml", gdb.COMMAND_DATA, prefix=True)
+    def __init__(self, name: str) -> None:
+        self.__doc__, self._name = _PREFIXES[name], name
+        super().__init__(name, gdb.COMMAND_DATA, prefix=True)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
+        name = self._name
         if argument:
-            raise gdb.GdbError(f'Undefined ml command: "{argument}".  Try "help ml".')
-        gdb.execute("help ml")
+            raise gdb.GdbError(f'Undefined {name} command: "{argument}".  Try "help {name}".')
+        gdb.execute(f"help {name}")
 
 
 def _completions(typed: str, word: str, candidates: list[str]) -> list[str]:
@@ -41,10 +46,11 @@ class _Subcommand(gdb.Command):
         super().__init__(f"ml {command.name}", gdb.COMMAND_DATA)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        self.dont_repeat()
-        with console.one_line_errors():
+        if not self._command.resumes:
+            self.dont_repeat()
+        with console.one_line_errors(), stacks.switching(allowed=True):
             arguments = self._command.parse(argument)
-            is_watched = from_tty and "-json" not in arguments.options
+            is_watched = from_tty and "-json" not in arguments.options and not self._command.resumes
             label = f"ml {self._command.name}"
             with console.showing_progress(label) if is_watched else nullcontext():
                 report = self._command.run(SESSION, arguments)
@@ -76,6 +82,7 @@ class _Subcommand(gdb.Command):
 
 
 def register() -> None:
-    _Prefix()
+    for prefix in _PREFIXES:
+        _Prefix(prefix)
     for command in COMMANDS:
         _Subcommand(command)

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import gdb
 
@@ -25,6 +25,19 @@ def write(text: str, *, from_tty: bool) -> None:
     if from_tty and _is_terminal() and gdb.parameter("style enabled"):
         text = _ALARMING.sub(lambda m: f"\033[31m{m[1]}\033[m" if m[1] else m[0], text)
     gdb.write(text)
+
+
+def announce(text: str) -> None:
+    """For text that comes while the program runs, which the pager must not hold up."""
+    is_paged = gdb.parameter("pagination") and gdb.parameter("height")
+    with gdb.with_parameter("pagination", False) if is_paged else nullcontext():
+        write(text, from_tty=True)
+    gdb.flush()
+
+
+def reason(error: Exception) -> str:
+    is_expected = isinstance(error, (PeekError, gdb.error, OSError))
+    return str(error) if is_expected else f"mlpeek failed: {error!r}"
 
 
 @contextmanager

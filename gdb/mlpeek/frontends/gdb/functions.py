@@ -8,7 +8,7 @@ from collections.abc import Callable
 import gdb
 
 from mlpeek.commands.arguments import name_filter
-from mlpeek.commands.operands import identify, tensor_named, tensor_of
+from mlpeek.commands.operands import graph_node, identify, tensor_named, tensor_of
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console
 from mlpeek.frontends.gdb.target import current_target
@@ -55,6 +55,14 @@ def ml_tensor(name: gdb.Value) -> gdb.Value:
     return value_for(identify(current_target(), address or 0))
 
 
+def ml_node(index: gdb.Value) -> gdb.Value:
+    """Node N of the current graph, as `ml graph` numbers them.
+    Usage: $ml_node(N)
+    """
+    address = graph_node(current_target(), int(index)).address
+    return value_for(identify(current_target(), address or 0))
+
+
 def ml_nan(tensor: gdb.Value) -> int:
     """How many elements of a tensor are NaN.
     Usage: $ml_nan(TENSOR)
@@ -93,5 +101,5 @@ class _Function(gdb.Function):
 
 
 def register() -> None:
-    for function in (ml, ml_tensor, ml_nan, ml_absmax, ml_is):
+    for function in (ml, ml_tensor, ml_node, ml_nan, ml_absmax, ml_is):
         _Function(function)

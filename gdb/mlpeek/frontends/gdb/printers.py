@@ -12,7 +12,7 @@ import gdb
 import gdb.printing
 
 from mlpeek.errors import PeekError
-from mlpeek.frontends.gdb import values
+from mlpeek.frontends.gdb import console, values
 from mlpeek.frontends.gdb.target import current_target
 from mlpeek.views.budget import Budget
 from mlpeek.views.node import Child, Display, Node, Single
@@ -53,8 +53,7 @@ _stop = _Stop()
 
 def _reason(error: Exception) -> str:
     """An exception that escaped would blank the whole variables view."""
-    expected = isinstance(error, (PeekError, gdb.error, OSError))
-    return f"<{error}>" if expected else f"<mlpeek failed: {error!r}>"
+    return f"<{console.reason(error)}>"
 
 
 def _text_node(text: str) -> Node:

@@ -11,7 +11,8 @@ from typing import Any, Literal
 import gdb
 
 from mlpeek.errors import PeekError, UnreadableError
-from mlpeek.target.protocol import Layout, Member, Region, Section
+from mlpeek.frontends.gdb import stacks
+from mlpeek.target.protocol import Layout, Member, Region, Section, Stack
 
 # gdb before 15 dies of an internal error if asked for more than it can allocate.
 _MAX_READ = 64 << 20
@@ -114,18 +115,33 @@ class GdbTarget:
         except gdb.error:
             return None
 
+    def function_addresses(self, name: str) -> list[int]:
+        try:
+            places = gdb.decode_line(name)[1] or ()
+        except gdb.error:
+            return []
+        # gdb also lists inlined copies, clones and PLT stubs, whose arguments are elsewhere.
+        return sorted(
+            address
+            for address in {place.pc for place in places if place.pc}
+            if output_of(f"info symbol {address:#x}").startswith(f"{name} in section .text")
+        )
+
+    def stacks(self) -> list[Stack]:
+        return stacks.read_stacks(self._inferior)
+
     def layout(self, struct_name: str) -> Layout | None:
         if struct_name not in self._layouts:
             found = struct_type(struct_name)
             self._layouts[struct_name] = layout_of(found) if found else None
         return self._layouts[struct_name]
 
-    def disassemble(self, address: int, count: int) -> list[str]:
+    def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
         try:
             listing = self._inferior.architecture().disassemble(address, count=count)
         except gdb.error:
             return []
-        return [str(instruction["asm"]) for instruction in listing]
+        return [(each["addr"], each["asm"]) for each in listing]
 
 
 _targets: dict[tuple[int, int, int | None], GdbTarget] = {}

@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mlpeek.errors import PeekError
+from mlpeek.errors import PeekError, UnreadableError
 from mlpeek.native.memory import WordRule
 from mlpeek.target.memory import section_at
 from mlpeek.target.protocol import Target
@@ -73,6 +73,23 @@ class Context(NamedTuple):
             found, at = self._object(at)
             yield found
         raise PeekError(f"the context has more than the limit of {MAX_OBJECTS} objects")
+
+
+def graphs_beside(target: Target, tensor: int) -> Iterator[int]:
+    """The graphs in a tensor's pool. The header before each object has its offset in the pool."""
+    try:
+        at = pool = tensor - _OBJECT.unpack(target.read(tensor - OBJECT_BYTES, _OBJECT.size))[0]
+        for _ in range(MAX_OBJECTS):
+            offset, _, following, kind = _OBJECT.unpack(target.read(at, _OBJECT.size))
+            if pool + offset != at + OBJECT_BYTES:
+                return
+            if kind == GRAPH:
+                yield pool + offset
+            if following <= at:
+                return
+            at = following
+    except UnreadableError:
+        return
 
 
 def _is_freed(target: Target, address: int, mem_size: int) -> bool:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import struct
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from mlpeek.errors import PeekError
-from mlpeek.runtimes.ggml.context import MAX_OBJECTS
+from mlpeek.runtimes.ggml.context import MAX_OBJECTS, graphs_beside
 from mlpeek.runtimes.ggml.header import read_header
 from mlpeek.target.memory import words
 from mlpeek.target.protocol import Target
@@ -23,6 +25,12 @@ class Graph(NamedTuple):
 
     def node_addresses(self) -> tuple[int, ...]:
         return words(self.target, self.nodes, self.n_nodes)
+
+    def place_of(self, part: Graph) -> range | None:
+        """Which of these nodes make up `part`, if it is a view of this graph."""
+        first = (part.nodes - self.nodes) // 8
+        is_within = first >= 0 and first + part.n_nodes <= self.n_nodes
+        return range(first, first + part.n_nodes) if is_within else None
 
     def leaf_addresses(self) -> tuple[int, ...]:
         return words(self.target, self.leafs, self.n_leafs)
@@ -56,3 +64,18 @@ def read_graph(target: Target, address: int) -> Graph:
     if not graph:
         raise PeekError("freed, or not a ggml_cgraph")
     return graph
+
+
+def graphs_near(target: Target, tensor: int) -> Iterator[Graph]:
+    """Those that were made in the same context as a tensor."""
+    for address in graphs_beside(target, tensor):
+        with suppress(PeekError):
+            yield read_graph(target, address)
+
+
+def whole_graph(part: Graph) -> Graph:
+    """A back end is handed a view of some of the nodes, which does not lead back to its graph."""
+    if part.size or not part.n_nodes:
+        return part
+    near = graphs_near(part.target, part.node_addresses()[0])
+    return next((graph for graph in near if graph.place_of(part)), part)

@@ -9,7 +9,12 @@ from collections.abc import Mapping
 from mlpeek.runtimes.ggml.header import Header
 
 # The inputs through which an op takes a mask.
-_MASK_INPUTS: dict[str, tuple[int, ...]] = {"SOFT_MAX": (1,), "FLASH_ATTN_EXT": (3,)}
+_MASK_INPUTS: dict[str, tuple[int, ...]] = {
+    "SOFT_MAX": (1,),
+    "FLASH_ATTN_EXT": (3,),
+    "LIGHTNING_INDEXER": (3,),
+    "TOP_K_MASK": (0, 2),
+}
 # Ops that pass -Inf on, and through which inputs.
 _CARRIERS = {
     **dict.fromkeys(
@@ -18,6 +23,7 @@ _CARRIERS = {
     **dict.fromkeys(("SCALE", "GET_ROWS", "DIAG_MASK_INF"), (0,)),
     **dict.fromkeys(("CPY", "ADD", "CONCAT", "SET"), (0, 1)),
     "SET_ROWS": (0, 2),
+    "LIGHTNING_INDEXER": (3,),
 }
 
 
@@ -26,7 +32,7 @@ def _makes_mask(header: Header) -> bool:
     name = header.op_name
     if name in ("FILL", "SCALE"):
         return -math.inf in struct.unpack("2f", struct.pack("2i", *header.op_params[:2]))
-    return name == "DIAG_MASK_INF"
+    return name in ("DIAG_MASK_INF", "TOP_K_MASK")
 
 
 def find_masks(headers: Mapping[int, Header]) -> set[int]:

@@ -9,6 +9,7 @@ from mlpeek.errors import PeekError
 from mlpeek.native.codec import Format, formats
 from mlpeek.runtimes.ggml.buffer import read_buffer
 from mlpeek.runtimes.ggml.context import TENSOR, read_context
+from mlpeek.runtimes.ggml.execution.current import located_view
 from mlpeek.runtimes.ggml.graph import read_graph
 from mlpeek.runtimes.ggml.grids import grid_for
 from mlpeek.runtimes.ggml.header import Header, read_header
@@ -43,7 +44,7 @@ def _tensor_members(header: Header) -> Children:
     def linked(address: int) -> Child:
         return _behind(address, lambda at: tensor_node(header.follow(at)))
 
-    tensor = tensor_view(header)
+    tensor = located_view(header)
     yield "values", values_node(tensor)
     used = max((slot + 1 for slot, _ in sources(header)), default=0)
     inputs = sequence(tensor.origin, used, lambda slots: [linked(header.src[i]) for i in slots])
@@ -64,7 +65,7 @@ def _tensor_members(header: Header) -> Children:
 
 def tensor_node(header: Header) -> Node:
     return Node(
-        lambda display: tensor_text(tensor_view(header), display),
+        lambda display: tensor_text(located_view(header), display),
         lambda: _tensor_members(header),
         lists_members=True,
     )

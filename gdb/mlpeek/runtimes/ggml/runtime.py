@@ -9,13 +9,15 @@ from mlpeek.native.codec import formats
 from mlpeek.runtimes.ggml import nodes
 from mlpeek.runtimes.ggml.buffer import read_buffer
 from mlpeek.runtimes.ggml.context import read_context
+from mlpeek.runtimes.ggml.execution.current import Situation, current_graph, located_view
+from mlpeek.runtimes.ggml.execution.inquest import inquest
+from mlpeek.runtimes.ggml.execution.tracker import TRACKER
 from mlpeek.runtimes.ggml.graph import read_graph
 from mlpeek.runtimes.ggml.header import read_header
 from mlpeek.runtimes.ggml.library import find_libraries
 from mlpeek.runtimes.ggml.masks import find_masks
 from mlpeek.runtimes.ggml.search import Inventory
-from mlpeek.runtimes.ggml.tensor import tensor_view
-from mlpeek.runtimes.protocol import Census, Printer, Runtime
+from mlpeek.runtimes.protocol import Census, Graphs, Printer, Runtime
 from mlpeek.target.protocol import Subject, Target
 
 
@@ -58,10 +60,15 @@ def _census(target: Target) -> Census:
     if not find_libraries(target):
         return Census([], [])
     inventory = Inventory(target)
-    masks = find_masks(inventory.headers)
+    headers = inventory.headers
+    # Until 2025 llama.cpp freed a graph's context before it ran the graph.
+    if not inventory.graphs and (run := Situation(target).running):
+        plan = run.plan
+        headers.update((at, plan.header(at)) for at in (*plan.leaves, *plan.addresses))
+    masks = find_masks(headers)
     tensors = [
-        tensor_view(header, is_mask=address in masks)
-        for address, header in inventory.headers.items()
+        located_view(header, is_mask=address in masks)
+        for address, header in headers.items()
     ]
     return Census(tensors, inventory.gaps)
 
@@ -69,7 +76,8 @@ def _census(target: Target) -> Census:
 GGML = Runtime(
     printers=_printers(),
     tensor_types=frozenset({"ggml_tensor"}),
-    tensor=lambda target, subject: tensor_view(nodes.header_of(target, subject)),
+    tensor=lambda target, subject: located_view(nodes.header_of(target, subject)),
     identify=_identify,
     census=_census,
+    graphs=Graphs(TRACKER, current_graph, inquest),
 )

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterable
 
 from mlpeek.errors import PeekError
 from mlpeek.runtimes.ggml.header import Header
 from mlpeek.runtimes.ggml.storage import storage_of
-from mlpeek.text import quoted
-from mlpeek.views.tensor import Axis, Tensor
+from mlpeek.views.tensor import Axis, Making, Operand, Tensor
 
 
 def sources(header: Header) -> Iterable[tuple[int, int]]:
@@ -17,19 +15,18 @@ def sources(header: Header) -> Iterable[tuple[int, int]]:
     return ((slot, address) for slot, address in enumerate(header.src) if address)
 
 
-def _source_name(header: Header, address: int) -> str:
+def _operand(header: Header, address: int) -> Operand:
     try:
-        name = header.follow(address).label
+        source = header.follow(address)
     except PeekError:
-        name = ""
-    return quoted(name) if name else f"{address:#x}"
+        return Operand(address, "", ())
+    return Operand(address, source.label, source.ne)
 
 
-def _origin(header: Header) -> str:
+def _making(header: Header) -> Making | None:
     if not header.op:
-        return ""
-    names = (_source_name(header, address) for _, address in sources(header))
-    return f"{header.function}({', '.join(names)})"
+        return None
+    return Making(header.function, [_operand(header, address) for _, address in sources(header)])
 
 
 def tensor_view(header: Header, *, is_mask: bool = False) -> Tensor:
@@ -38,9 +35,9 @@ def tensor_view(header: Header, *, is_mask: bool = False) -> Tensor:
         name=header.label,
         dtype=header.traits.name if header.traits else f"type{header.type}",
         axes=tuple(Axis(range(n), stride) for n, stride in zip(header.ne[:rank], header.nb)),
-        storage=functools.cache(lambda: storage_of(header)),
+        storage=lambda: storage_of(header),
         address=header.address,
-        origin=_origin(header),
+        making=lambda: _making(header),
         size=header.size,
         max_rank=len(header.ne),
         is_allocated=bool(header.data),

@@ -1,0 +1,56 @@
+"""`ml why`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mlpeek.commands.arguments import Arguments
+from mlpeek.commands.command import Command, Report, Session
+from mlpeek.commands.values import identity, stats_data
+from mlpeek.runtimes import GRAPHS
+from mlpeek.views.finding import Evidence
+from mlpeek.watch.watch import Stop
+from mlpeek.watch.watcher import stop_lines
+
+
+def _evidence_data(evidence: Evidence) -> dict[str, Any]:
+    data = stats_data(evidence.survey) if evidence.survey else identity(evidence.tensor)
+    return {**data, "node": evidence.node, "note": evidence.note or None}
+
+
+def _why(session: Session, arguments: Arguments) -> Report:
+    """Explain the last catch, or what ggml was doing when it crashed.
+    Usage: ml why [-json]
+
+    After an assert or a crash, live or in a core, it shows the running node and its inputs.
+    With no node running, it shows the first NaN or Inf that survives in the last graph.
+    """
+    arguments.expect_no_operands()
+    target = session.target()
+    stop = session.watcher.last if target.kind != "core" else None
+    if not stop:
+        found = GRAPHS.inquest(target)
+        stop = Stop(
+            "the first NaN or Inf that survives is in"
+            if found.output.survey
+            else "ggml is computing",
+            found,
+        )
+    finding, verdict = stop.finding, stop.finding.verdict
+    data = {
+        "graph": finding.graph,
+        "node": finding.output.node,
+        "op": finding.op,
+        "tensor": _evidence_data(finding.output),
+        "inputs": [_evidence_data(evidence) for evidence in finding.inputs.values()],
+        "pattern": finding.pattern or None,
+        "cause": verdict and verdict.cause,
+        "culprit": verdict and verdict.culprit,
+        "verdict": verdict and verdict.text,
+        "origin": verdict and verdict.origin,
+        "notes": finding.notes,
+    }
+    return Report(stop_lines(stop), data)
+
+
+WHY = Command("why", _why, {}, "none")

@@ -1,0 +1,71 @@
+"""A node that a run has passed, as catches and traces see it."""
+
+from __future__ import annotations
+
+from mlpeek.errors import PeekError
+from mlpeek.native.tensor import Stats
+from mlpeek.runtimes.ggml.execution.explain import explain_node
+from mlpeek.runtimes.ggml.execution.reuse import overwriters
+from mlpeek.runtimes.ggml.execution.run import Run
+from mlpeek.runtimes.ggml.execution.written import measure, written_part
+from mlpeek.runtimes.ggml.tensor import tensor_view
+from mlpeek.views.finding import Finding
+from mlpeek.views.tensor import Tensor
+
+_REUSED = "their memory was reused before they could be checked"
+
+
+class NodeStep:
+    def __init__(self, run: Run, index: int, *, is_late: bool) -> None:
+        self._run = run
+        self._node = run.plan.nodes[index]
+        self._is_late = is_late  # Other nodes may have run since, and overwritten its inputs.
+        self._measured: tuple[Stats, int] | None = None
+        self.graph = run.number or 0
+        self.index = index
+        self.is_computed = run.plan.writes[index] and index not in run.fused
+        self.is_last = index == len(run.plan.nodes) - 1
+        self.hidden = "it was fused with the next, and never written" if index in run.fused else ""
+
+    @property
+    def name(self) -> str:
+        return self._node.label
+
+    def tensor(self) -> Tensor:
+        return self._run.plan.view(self._node)
+
+    def written(self) -> Tensor:
+        return (
+            tensor_view(self._node) if self._is_late else written_part(self._run.plan, self._node)
+        )
+
+    def stats(self) -> Stats | None:
+        if not self._measured and not self.hidden:
+            try:
+                self._measured = measure(self._run.plan, self.written())
+                self._run.seen[self._run.plan.addresses[self.index]] = self._measured
+            except PeekError as error:
+                self.hidden = str(error)
+        return self._measured[0] if self._measured else None
+
+    def is_bad(self) -> bool:
+        self.stats()
+        return bool(self._measured and self._measured[1] >= 0)
+
+    def explain(self, limit: float | None = None) -> Finding:
+        self.stats()
+        return explain_node(self._run, self.index, None if self.hidden else self.written(), limit)
+
+
+def steps_between(run: Run, start: int, end: int, *, is_late: bool) -> list[NodeStep]:
+    """Nodes that ran with no stop between them are late: some may be overwritten already."""
+    plan = run.plan
+    steps = [NodeStep(run, i, is_late=is_late) for i in range(start, end) if plan.is_selected[i]]
+    if is_late:
+        overwritten = overwriters(plan, range(start, end), run.fused)
+        for step in steps:
+            if plan.addresses[step.index] in overwritten and plan.is_on_host(
+                plan.nodes[step.index]
+            ):
+                step.hidden = step.hidden or _REUSED
+    return steps

@@ -1,0 +1,1 @@
+"""Catches and traces: what to do as each node is computed."""

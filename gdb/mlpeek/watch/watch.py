@@ -1,0 +1,68 @@
+"""What catches and traces have in common."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from mlpeek.text import counted
+from mlpeek.views.finding import Finding, spans_text
+from mlpeek.views.graph import Step
+
+
+class Scope(NamedTuple):
+    """The nodes that a watch applies to."""
+
+    patterns: list[str]
+    passes: Callable[[str], bool]
+    from_graph: int = 1
+
+
+class Stop(NamedTuple):
+    heading: str
+    finding: Finding
+    is_brief: bool = False  # Only `ml why` shows the inputs.
+
+
+class Watch:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self.restart()
+
+    def restart(self) -> None:
+        """Forgets the last process."""
+        self.checked = 0  # nodes
+        self.unseen = 0
+        self._graph = 0
+        self._order: list[int] = []  # the current graph's nodes so far
+        self._gaps: dict[str, list[int]] = defaultdict(list)
+
+    def see(self, step: Step) -> Stop | None:
+        scope = self.scope
+        if step.graph < scope.from_graph or (scope.patterns and not scope.passes(step.name)):
+            return None
+        if step.graph != self._graph:
+            self._graph, self._order, self._gaps = step.graph, [], defaultdict(list)
+        return self._examine(step)
+
+    def _examine(self, step: Step) -> Stop | None:
+        raise NotImplementedError
+
+    def _can_read(self, step: Step) -> bool:
+        """Keeps the count of what was checked, and of what could not be."""
+        is_readable = step.stats() is not None
+        if step.is_computed:
+            self._order.append(step.index)
+            if is_readable:
+                self.checked += 1
+            else:
+                self.unseen += 1
+                self._gaps[step.hidden].append(step.index)
+        return is_readable
+
+    def gaps(self) -> Iterator[tuple[str, str]]:
+        """For the current graph, each reason why nodes were not seen, and a line about it."""
+        for reason, indexes in self._gaps.items():
+            spans = spans_text(indexes, self._order)
+            yield reason, f"could not see {counted(len(indexes), 'node')} ({spans}): {reason}"

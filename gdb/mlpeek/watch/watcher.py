@@ -1,0 +1,130 @@
+"""Holds the user's catches and trace, shows each node to them, and keeps the last finding."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from mlpeek.runtimes.protocol import Tracker
+from mlpeek.target.hooks import Hooks
+from mlpeek.target.protocol import Target
+from mlpeek.text import counted
+from mlpeek.views.finding import finding_lines
+from mlpeek.views.graph import Step
+from mlpeek.watch.catches import Catch, Countdown
+from mlpeek.watch.trace import Trace
+from mlpeek.watch.watch import Stop, Watch
+
+
+def stop_lines(stop: Stop) -> list[str]:
+    first = f"{stop.heading} {stop.finding.place}"
+    return [first[0].upper() + first[1:], *finding_lines(stop.finding)]
+
+
+class Watcher:
+    def __init__(
+        self,
+        tracker: Tracker,
+        hooks: Hooks,
+        target: Callable[[], Target],
+        write: Callable[[str], None],
+    ) -> None:
+        self._tracker = tracker
+        self._hooks = hooks
+        self._target = target
+        self.write = write
+        self.catches: dict[int, Catch] = {}
+        self.trace: Trace | None = None
+        self.last: Stop | None = None
+        self._countdown: Countdown | None = None
+        self._numbers = itertools.count(1)
+        self._watches: list[tuple[int, Watch]] = []
+        self._told: set[str] = set()
+
+    def add(self, catch: Catch) -> int:
+        number = next(self._numbers)
+        self.catches[number] = catch
+        self._update()
+        return number
+
+    def delete(self, numbers: Sequence[int]) -> None:
+        for number in numbers:
+            self.catches.pop(number, None)
+        self._update()
+
+    def set_trace(self, trace: Trace | None) -> None:
+        if self.trace:
+            self.trace.close()
+        self.trace = trace
+        self._update()
+
+    def set_countdown(self, countdown: Countdown | None) -> None:
+        self._countdown = countdown
+        self._update()
+
+    def _update(self) -> None:
+        unnumbered = [(0, watch) for watch in (self.trace, self._countdown) if watch]
+        self._watches = [*self.catches.items(), *unnumbered]
+        first = min((watch.scope.from_graph for _, watch in self._watches), default=None)
+        self._tracker.follow(self._target(), self._hooks, self, first)
+
+    def tell(self, text: str, topic: str = "") -> None:
+        if (topic or text) not in self._told:
+            self._told.add(topic or text)
+            self.write(f"mlpeek: {text}\n")
+
+    def passed(self, steps: Sequence[Step]) -> bool:
+        stops = []
+        for step in steps:
+            for number, watch in self._watches:
+                if stop := watch.see(step):
+                    stops.append((number, stop))
+                if step.is_last:
+                    for reason, line in watch.gaps():
+                        self.tell(f"in graph {step.graph}, {line}", reason)
+        for number, stop in stops:
+            self._report(number, stop)
+        if stops:
+            self.last = next((stop for _, stop in stops if stop.finding.verdict), stops[0][1])
+        return bool(stops)
+
+    def _report(self, number: int, stop: Stop) -> None:
+        lines = stop_lines(stop)
+        if number:
+            self.catches[number].hits += 1
+            lines[0] = f"\nCatch {number}: {stop.heading} {stop.finding.place}"
+        if stop.is_brief:
+            lines = [f"{lines[0]}, {stop.finding.output.text}"]
+        self.write("".join(f"{line}\n" for line in lines))
+
+    def summary(self, catch: Watch) -> str:
+        """A watch that checked nothing must not pass for a clean run."""
+        graphs = self._tracker.graphs
+        unseen = f"; {catch.unseen} could not be seen" * bool(catch.unseen)
+        if catch.checked:
+            return f"checked {counted(catch.checked, 'node')}{unseen}"
+        if catch.unseen:
+            reason = "none could be seen"
+        elif not graphs:
+            reason = "no ggml graph was seen to run (a static build must keep its symbols)"
+        elif graphs < catch.scope.from_graph:
+            reason = f"only {counted(graphs, 'graph')} ran"
+        else:
+            reason = "no computed node's name matches"
+        return f"checked no node: {reason}"
+
+    def resumed(self) -> None:
+        self._tracker.resumed()
+
+    def process_ended(self, *, has_exited: bool) -> None:
+        for number, watch in self._watches:
+            hits = self.catches[number].hits if number else 0
+            if has_exited and watch is not self._countdown:
+                subject = (
+                    f"catch {number} ({self.catches[number].condition})" if number else "the trace"
+                )
+                outcome = f", and stopped {counted(hits, 'time')}" * bool(number and watch.checked)
+                self.write(f"mlpeek: {subject} {self.summary(watch)}{outcome}\n")
+            watch.restart()
+        self._told.clear()
+        self._tracker.reset()
