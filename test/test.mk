@@ -4,7 +4,7 @@ FIXTURES := $(BUILD)/fixtures
 TEST_FLAGS := -D_GNU_SOURCE -Iinclude -Wall -Wextra -Werror
 TEST_HEADERS := $(wildcard include/mlpeek/*.h test/*/*.h)
 linked_to = -isystem $(1)/include -L$(2) -Wl,-rpath,$(abspath $(2)) -Wl,--no-as-needed \
-            $$(cd $(2) && ls libggml.so libggml-base.so libggml-cpu.so libllama.so 2>/dev/null | sed 's/^/-l:/')
+            $$(cd $(2) && ls libggml.so libggml-base.so libggml-cpu.so libggml-rpc.so libllama.so 2>/dev/null | sed 's/^/-l:/')
 
 # Test programs. Each folder under build/fixtures is one way that people build ggml.
 
@@ -29,15 +29,27 @@ $(eval $(call BUILDS_OF,old,$(LLAMA_OLD),-DFLASH_ATTENTION_IS_BOOL))
 $(eval $(call BUILDS_OF,wide,$(LLAMA_WIDE),-DFLASH_ATTENTION_IS_BOOL -DGGML_MAX_NAME=128))
 $(eval $(call BUILDS_OF,conda,$(CONDA_LLAMA),))
 
+STATIC_GGML := -isystem $(LLAMA)/include $(LLAMA)/lib/libggml-static.a -fopenmp -lstdc++ -lm
+
 # Static, stripped and at a fixed address: no symbol is left to go by.
 $(FIXTURES)/static/%: test/fixtures/%.c* $(TEST_HEADERS) $(LLAMA)/ready
 	@mkdir -p $(@D)
-	$(compile) -s -no-pie -isystem $(LLAMA)/include $(LLAMA)/lib/libggml-static.a -fopenmp -lstdc++ -lm
+	$(compile) -s -no-pie $(STATIC_GGML)
+
+# Static and position-independent, with its symbols.
+$(FIXTURES)/static-symbols/%: test/fixtures/%.c $(TEST_HEADERS) $(LLAMA)/ready
+	@mkdir -p $(@D)
+	$(compile) $(STATIC_GGML)
+
+$(FIXTURES)/static-symbols/plugin.so: test/fixtures/plugin.map $(LLAMA)/ready
+	@mkdir -p $(@D)
+	$(CC) -shared -s -o $@ -Wl,--version-script=$< -Wl,-u,ggml_graph_compute_with_ctx $(STATIC_GGML)
 
 programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
-EVERYWHERE := types objects generate
+EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
-                  $(call programs,static,types objects) $(call programs,current,large)
+                  $(call programs,static,types objects faults) \
+                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server)
 MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE))
 
 # C tests.

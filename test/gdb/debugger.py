@@ -15,7 +15,7 @@ from pygdbmi.gdbmiparser import parse_response
 ROOT = Path(__file__).resolve().parents[2]
 LOADER = ROOT / "gdb/mlpeek-gdb.py"
 GDB = os.environ.get("MLPEEK_GDB", "gdb")
-TIMEOUT = 120
+TIMEOUT = 60
 
 
 def fixture(build, program):

@@ -179,4 +179,4 @@ def test_opaque_pointers_print_with_no_debug_information_for_ggml(tmp_path):
     with Debugger.stopped_in(tmp_path, "conda", "objects") as debugger:
         assert debugger.value("$ml(*(void **) &graph)").startswith("graph of 2 nodes and 2 leafs")
         assert debugger.value("$ml(*(void **) &context)").startswith("context of 16 tensors")
-        assert debugger.value("$ml(*(void **) &buffer)") == "CPU buffer of 256 B"
+        assert debugger.value("$ml((*(void ***) &buffered)[1])") == "CPU buffer of 256 B"

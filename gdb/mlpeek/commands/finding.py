@@ -72,34 +72,41 @@ class _Scan:
         self.skipped: list[tuple[Tensor, str]] = []
         self.files: set[str] = set()
         self._memo: Memo = {}
+        self._finite: set[tuple[int | None, str]] = set()
 
     def add(self, tensor: Tensor) -> None:
         standing = tensor.standing(self._memo)
-        if (
-            standing
-            and standing.state in _NOT_ITS_OWN
-            and (standing.holds_other_values or standing.state == "running")
-        ):
+        if standing and (standing.holds_other_values or standing.state == "running"):
             self.skipped.append((tensor, _NOT_ITS_OWN[standing.state]))
             return
         try:
-            with tensor.opened() as (elements, source):
-                is_finite = elements.is_finite()
-            if not is_finite and (found := survey(tensor)).first_bad >= 0:
-                self.bad.append(found)
+            self._check(tensor)
         except PeekError as error:
             self.skipped.append((tensor, str(error)))
             return
         self.scanned += 1
+
+    def _check(self, tensor: Tensor) -> None:
+        with tensor.opened() as (elements, source):
+            # A cache has many views, and each would read it again.
+            is_finite = (tensor.base, tensor.dtype) in self._finite or elements.is_finite()
+        if is_finite:
+            self._finite.add((tensor.address, tensor.dtype))
+        elif (found := survey(tensor)).first_bad >= 0:
+            self.bad.append(found)
         self.files.update(filter(None, [source.file]))
 
     def lines(self) -> list[str]:
+        addresses = {bad.tensor.address for bad in self.bad}
         rows = [
             (quoted(bad.tensor.name), bad.tensor.type_text, nonfinite_text(bad), block_place(bad))
             for bad in self.bad
+            if bad.tensor.base not in addresses
         ]
+        views = len(self.bad) - len(rows)
         scanned = counted(self.scanned, "tensor")
-        verdict = f"NaN or Inf in {len(rows) or 'none'} of the {scanned} scanned"
+        verdict = f"NaN or Inf in {len(self.bad) or 'none'} of the {scanned} scanned"
+        verdict += f", counting {counted(views, 'view')} of those above" * bool(views)
         lines = [*table(rows), verdict if self.scanned else "No tensor was scanned"]
         lines += (f"Read from {quoted(file)}, not from the core" for file in sorted(self.files))
         by_reason = defaultdict(list)
@@ -128,10 +135,12 @@ def _scan(session: Session, arguments: Arguments) -> Report:
     Usage: ml scan [-json] [REGEX...]
 
     It checks the tensors that `ml list` shows, and lists those it had to skip.
-    -Inf in an attention mask is normal and is not reported.
+    -Inf in an attention mask is normal and is not reported. A node that is
+    overwritten or not yet computed is skipped.
     """
     tensors, gaps = _matching(session, arguments)
     scan = _Scan()
+    tensors.sort(key=lambda tensor: tensor.base is not None)
     progress.each(tensors, [tensor.size * tensor.is_allocated for tensor in tensors], scan.add)
     data = {
         "scanned": scan.scanned,

@@ -33,7 +33,7 @@ def _why(session: Session, arguments: Arguments) -> Report:
         stop = Stop(
             "the first NaN or Inf that survives is in"
             if found.output.survey
-            else "ggml is computing",
+            else "stopped while computing",
             found,
         )
     finding, verdict = stop.finding, stop.finding.verdict

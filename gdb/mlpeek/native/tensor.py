@@ -99,6 +99,7 @@ class _TextOptions(ctypes.Structure):
 
 
 _STATS = struct.Struct("6q5d2q")
+_StatsBytes = ctypes.c_char * _STATS.size
 _OUTLIERS = struct.Struct(f"2q{2 * MAX_RANK}q")
 
 
@@ -131,13 +132,18 @@ class Elements:
         call(f"tensor_{name}", byref(self._tensor), self._reader, *arguments, invalid=reason)
 
     def stats(self) -> Stats:
-        result = ctypes.create_string_buffer(_STATS.size)
+        result = _StatsBytes()
         self._call("stats", result)
-        *fields, integer_min, integer_max = _STATS.unpack(result.raw)
-        stats = Stats(*fields)
+        fields = _STATS.unpack(result)
+        stats = Stats._make(fields[:-2])
         if self.format.is_integer and self.count:
-            return stats._replace(min=integer_min, max=integer_max)
+            return stats._replace(min=fields[-2], max=fields[-1])
         return stats
+
+    def stats_at(self, address: int) -> Stats:
+        """Moves the selection to another tensor of the same layout."""
+        self._tensor.address = address
+        return self.stats()
 
     def is_finite(self) -> bool:
         finite = c_bool()

@@ -69,6 +69,7 @@ class Tensor(NamedTuple):
     address: int | None = None  # of the runtime's object
     making: Callable[[], Making | None] = lambda: None
     standing: Callable[[Memo], Standing | None] = lambda _: None
+    base: int | None = None  # the address of the tensor that it is a view of
     size: int = 0  # bytes
     max_rank: int = 0  # a slice may also name the runtime's further axes of 1, up to this many
     is_allocated: bool = True

@@ -97,34 +97,43 @@ class Watcher:
             lines = [f"{lines[0]}, {stop.finding.output.text}"]
         self.write("".join(f"{line}\n" for line in lines))
 
-    def summary(self, catch: Watch) -> str:
+    def _summary(self, watch: Watch) -> str:
         """A watch that checked nothing must not pass for a clean run."""
         graphs = self._tracker.graphs
-        unseen = f"; {catch.unseen} could not be seen" * bool(catch.unseen)
-        if catch.checked:
-            return f"checked {counted(catch.checked, 'node')}{unseen}"
-        if catch.unseen:
+        if watch.checked:
+            text = f"checked {counted(watch.checked, 'node')}"
+            if isinstance(watch, Catch):
+                text += (
+                    f" and stopped {counted(watch.hits, 'time')}"
+                    if watch.hits
+                    else " and found nothing"
+                )
+            return text + f"; {watch.unseen} more could not be seen" * bool(watch.unseen)
+        if watch.unseen:
             reason = "none could be seen"
         elif not graphs:
             reason = "no ggml graph was seen to run (a static build must keep its symbols)"
-        elif graphs < catch.scope.from_graph:
+        elif graphs < watch.scope.from_graph:
             reason = f"only {counted(graphs, 'graph')} ran"
         else:
             reason = "no computed node's name matches"
         return f"checked no node: {reason}"
 
+    def process_started(self) -> None:
+        self.last = None
+        self._told.clear()
+        for _, watch in self._watches:
+            watch.restart()
+
     def resumed(self) -> None:
         self._tracker.resumed()
 
     def process_ended(self, *, has_exited: bool) -> None:
-        for number, watch in self._watches:
-            hits = self.catches[number].hits if number else 0
-            if has_exited and watch is not self._countdown:
-                subject = (
-                    f"catch {number} ({self.catches[number].condition})" if number else "the trace"
-                )
-                outcome = f", and stopped {counted(hits, 'time')}" * bool(number and watch.checked)
-                self.write(f"mlpeek: {subject} {self.summary(watch)}{outcome}\n")
-            watch.restart()
-        self._told.clear()
+        subjects: dict[str, Watch] = {
+            f"catch {n} ({c.condition})": c for n, c in self.catches.items()
+        }
+        if self.trace:
+            subjects["the trace"] = self.trace
+        for subject, watch in subjects.items() if has_exited else ():
+            self.write(f"mlpeek: {subject} {self._summary(watch)}\n")
         self._tracker.reset()

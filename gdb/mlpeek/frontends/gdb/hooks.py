@@ -6,20 +6,34 @@ in their registers. gdb does not move such a breakpoint when libraries change, s
 
 from __future__ import annotations
 
+import functools
+import re
 from collections.abc import Callable, Mapping
 
 import gdb
 
 from mlpeek.frontends.gdb import console
-from mlpeek.frontends.gdb.registers import convention, register_value
+from mlpeek.frontends.gdb.registers import convention
 from mlpeek.frontends.gdb.target import GdbTarget, current_target
 from mlpeek.target.hooks import Handler, Hit, ReturnPoint
 from mlpeek.target.memory import word
 
 
+@functools.cache
+def _serves_an_ide() -> bool:
+    """A silent stop spares a console user ggml's frame, but would not tell an IDE the thread."""
+    with open("/proc/self/cmdline", "rb") as file:
+        return bool(re.search(rb"\0--?i(nterpreter)?[=\0](mi|dap)", file.read()))
+
+
 def _thread() -> int:
     thread = gdb.selected_thread()
     return thread.global_num if thread else 0
+
+
+def _register(name: str) -> int:
+    """Asking for a gdb.Frame would unwind the stack, which costs a sixth of the whole stop."""
+    return int(gdb.parse_and_eval(f"${name}")) % 2**64
 
 
 class _Breakpoint(gdb.Breakpoint):
@@ -28,7 +42,7 @@ class _Breakpoint(gdb.Breakpoint):
     def __init__(self, address: int, on_hit: Callable[[Hit], bool]) -> None:
         self._calls = convention()
         super().__init__(f"*{address:#x}", internal=True)
-        self.silent = True
+        self.silent = not _serves_an_ide()
         self.module = gdb.solib_name(address) or gdb.selected_inferior().progspace.filename
         self._on_hit = on_hit
 
@@ -45,15 +59,15 @@ class _Breakpoint(gdb.Breakpoint):
         return current_target()
 
     def argument(self, index: int) -> int:
-        return register_value(gdb.newest_frame(), self._calls.arguments[index])
+        return _register(self._calls.arguments[index])
 
     def return_point(self) -> ReturnPoint:
         link = self._calls.link
-        value = register_value(gdb.newest_frame(), link or "sp")
+        value = _register(link or "sp")
         return ReturnPoint(_thread(), value if link else word(current_target(), value))
 
     def status(self) -> int:
-        return register_value(gdb.newest_frame(), self._calls.result) % 2**32
+        return _register(self._calls.result) % 2**32
 
     def switch(self, *, on: bool) -> None:
         if self.enabled != on:

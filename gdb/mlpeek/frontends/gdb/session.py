@@ -28,13 +28,15 @@ class GdbSession:
     def _resumed(self, _event: object) -> None:
         self.watcher.resumed()
         if self._pid != gdb.selected_inferior().pid:
-            self._pid, self.watcher.last = gdb.selected_inferior().pid, None
+            self._pid = gdb.selected_inferior().pid
+            self.watcher.process_started()
 
     def _stopped(self, event: gdb.StopEvent) -> None:
         if getattr(event, "stop_signal", "0") not in _ROUTINE_SIGNALS:
             self.watcher.last = None
 
     def _ended(self, event: gdb.ExitedEvent) -> None:
+        self._pid = 0
         self.watcher.process_ended(has_exited=hasattr(event, "exit_code"))
 
     def resume(self) -> None:

@@ -67,8 +67,7 @@ def _census(target: Target) -> Census:
         headers.update((at, plan.header(at)) for at in (*plan.leaves, *plan.addresses))
     masks = find_masks(headers)
     tensors = [
-        located_view(header, is_mask=address in masks)
-        for address, header in headers.items()
+        located_view(header, is_mask=address in masks) for address, header in headers.items()
     ]
     return Census(tensors, inventory.gaps)
 

@@ -38,6 +38,7 @@ def tensor_view(header: Header, *, is_mask: bool = False) -> Tensor:
         storage=lambda: storage_of(header),
         address=header.address,
         making=lambda: _making(header),
+        base=header.view_src or None,
         size=header.size,
         max_rank=len(header.ne),
         is_allocated=bool(header.data),

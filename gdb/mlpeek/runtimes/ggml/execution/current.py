@@ -46,7 +46,7 @@ class Situation:
     def __init__(self, target: Target) -> None:
         self._target = target
         self._watched, is_exact = TRACKER.latest_run()
-        self.running = self._watched if is_exact else None
+        self.running = self._watched.reread() if self._watched and is_exact else None
         self.stacks = [] if is_exact else target.stacks()
         self._position = locate(target, self.stacks)
         self._runs: dict[int, Run] = {}
@@ -62,12 +62,8 @@ class Situation:
     def _new_run(self, graph: Graph) -> Run:
         run = Run(Plan(graph))
         run.fused = _fusable(run.plan)
-        if self._watched and self._watched.plan.nodes == run.plan.nodes:
-            run.number, run.seen, run.fused = (
-                self._watched.number,
-                self._watched.seen,
-                self._watched.fused,
-            )
+        if (watched := self._watched) and watched.plan.nodes == run.plan.nodes:
+            run.number, run.gauge, run.fused = watched.number, watched.gauge, watched.fused
         return run
 
     def run_of(self, graph: Graph) -> Run:

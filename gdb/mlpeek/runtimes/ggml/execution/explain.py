@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from mlpeek.errors import PeekError
 from mlpeek.native.memory import Reader
+from mlpeek.runtimes.ggml.execution.gauge import F16_MAX
 from mlpeek.runtimes.ggml.execution.origin import bracket, from_device
 from mlpeek.runtimes.ggml.execution.pattern import pattern_text
 from mlpeek.runtimes.ggml.execution.plan import inputs_of
 from mlpeek.runtimes.ggml.execution.run import Run
 from mlpeek.runtimes.ggml.execution.verdict import Case, nonfinite_input, with_finite_inputs
-from mlpeek.runtimes.ggml.execution.written import F16_MAX
 from mlpeek.runtimes.ggml.header import Header
-from mlpeek.text import quoted
 from mlpeek.target.provenance import Source
+from mlpeek.text import quoted
 from mlpeek.views.finding import Evidence, Finding, Verdict
 from mlpeek.views.tensor import Tensor
 from mlpeek.views.tensor_text import Survey, finite_bounds, survey
@@ -22,8 +22,8 @@ def evidence(run: Run, address: int) -> Evidence:
     header = run.plan.header(address)
     tensor, index = run.plan.view(header), run.plan.index.get(address)
     standing = run.standing(header)
-    if standing and address in run.seen and standing.state != "running":
-        stats, first_bad = run.seen[address]
+    if standing and address in run.gauge.seen and standing.state != "running":
+        stats, first_bad = run.gauge.seen[address]
         earlier = Survey(tensor, stats, Source("live", Reader()), first_bad)
         return Evidence(tensor, index, earlier, "before it was overwritten")
     try:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from contextlib import suppress
 
 from mlpeek import progress
@@ -23,6 +24,8 @@ _SPREADERS = frozenset(
 
 def _vouched_inputs(plan: Plan, node: Header) -> list[int]:
     """The inputs that a finite output proves finite. Quantizing an input loses its NaNs."""
+    if node.op_name == "VIEW":
+        return [node.src[0]] * (math.prod(node.ne) == math.prod(plan.header(node.src[0]).ne))
     quantizes = plan.header(node.src[0]) if node.op_name == "MUL_MAT" else node
     if node.op_name not in _SPREADERS or not quantizes.traits or quantizes.traits.block_size > 1:
         return []
@@ -32,7 +35,7 @@ def _vouched_inputs(plan: Plan, node: Header) -> list[int]:
 def _suspects(run: Run, index: int) -> list[int]:
     """The node's ancestors that nothing clears."""
     plan = run.plan
-    clean = {address for address, (_, first_bad) in run.seen.items() if first_bad < 0}
+    clean = {address for address, (_, first_bad) in run.gauge.seen.items() if first_bad < 0}
     for address, node in reversed(list(zip(plan.addresses, plan.nodes))):
         if address in clean:
             clean.update(_vouched_inputs(plan, node))

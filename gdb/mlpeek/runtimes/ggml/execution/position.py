@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from mlpeek.target.memory import PAGE, section_at
 from mlpeek.target.protocol import Frame, Stack, Target
 
 COMPUTING = re.compile(r"graph_compute|compute_splits")
-_ENTRY = re.compile(r"ggml_(backend_(sched_)?)?graph_compute(_async|_with_ctx)?")
+_ASKED = re.compile(r"ggml_(backend_(sched_)?)?(graph_compute(_async|_with_ctx)?|compute_splits)")
 _MAX_FRAME_WORDS = 2048
 _MAX_PROLOGUE = 40  # instructions
 
@@ -54,14 +55,14 @@ def _graphs(target: Target, values: list[int]) -> Iterator[Graph]:
                     yield graph
 
 
-def _is_in_ggml(target: Target, frame: Frame) -> bool:
+def _library(target: Target, frame: Frame) -> str:
     section = section_at(target, frame.pc)
-    return bool(section and "ggml" in os.path.basename(section.module))
+    return os.path.basename(section.module) if section else ""
 
 
 def _is_at_start(target: Target, frame: Frame) -> bool:
     """Whether the frame is that of a function which runs a graph, before its first call."""
-    if not _ENTRY.fullmatch(frame.function):
+    if not _ASKED.fullmatch(frame.function):
         return False
     entries = [entry for entry in target.function_addresses(frame.function) if entry <= frame.pc]
     for address, instruction in target.disassemble(max(entries), _MAX_PROLOGUE) if entries else []:
@@ -72,31 +73,55 @@ def _is_at_start(target: Target, frame: Frame) -> bool:
     return False
 
 
-def _positions(target: Target, stack: Stack) -> Iterator[Position]:
-    named = [level for level, frame in enumerate(stack.frames) if COMPUTING.search(frame.function)]
-    for level, frame in enumerate(stack.frames):
-        if level > max(named, default=-1) and not _is_in_ggml(target, frame):
-            continue
-        values = _values(target, stack, level)
-        pointers = set(values)
-        counters = {half for value in values for half in divmod(value, 2**32)}
+def _node_in(graph: Graph, frame: Frame, values: list[int]) -> int | None:
+    """Slots go stale and registers do not. Among slots, the loop's own lie close together."""
+    counters = defaultdict(list)
+    for place, value in enumerate(values):
+        for half in divmod(value, 2**32):
+            counters[half].append(place)
+            counters[half - 1].append(place)  # A compiler may keep the next index instead.
+    indexes = {address: index for index, address in enumerate(graph.node_addresses())}
+    registers = len(frame.registers)
+    candidates = [
+        (counter < registers and index > 0, place < registers, -abs(place - counter), index)
+        for place, value in enumerate(values)
+        if (index := indexes.get(value)) is not None
+        for counter in counters[index]
+    ]
+    return max(candidates)[-1] if candidates else None
+
+
+def _position(target: Target, stack: Stack) -> Position | None:
+    frames = stack.frames
+    named = [level for level, frame in enumerate(frames) if COMPUTING.search(frame.function)]
+    levels = [
+        level
+        for level, frame in enumerate(frames)
+        if level <= max(named, default=-1) or "ggml" in _library(target, frame)
+    ]
+    # The loop is inside the function that was asked to compute. Further in, an op's frame may
+    # hold what the loop left on the stack, so the search goes inwards.
+    asked = next(
+        (level for level in named if _ASKED.fullmatch(frames[level].function.partition("(")[0])),
+        len(frames),
+    )
+    inside = [level for level in levels if level < asked]
+    found = None
+    for level in [*reversed(inside), *(level for level in levels if level >= asked)]:
+        frame, values = frames[level], _values(target, stack, level)
+        may_loop = level < asked and "ggml-base" not in _library(target, frame)
         for graph in _graphs(target, values):
-            if level == 0 and _is_at_start(target, frame):
-                yield Position(graph, None, is_at_start=True)
-                return
-            nodes = [
-                index
-                for index, address in enumerate(graph.node_addresses())
-                if address in pointers and (index in counters or index + 1 in counters)
-            ]
-            yield Position(graph, max(nodes, default=None))
-            if nodes:
-                return
+            if may_loop and (node := _node_in(graph, frame, values)) is not None:
+                return Position(graph, node)
+            found = found or Position(graph, None, level == 0 and _is_at_start(target, frame))
+        if found and level >= asked:
+            break
+    return found
 
 
 def locate(target: Target, stacks: list[Stack]) -> Position | None:
     """None if no thread is running a graph."""
-    found = [position for stack in stacks for position in _positions(target, stack)]
+    found = [position for stack in stacks if (position := _position(target, stack))]
     if not found:
         is_busy = any(COMPUTING.search(f.function) for stack in stacks for f in stack.frames)
         return Position(None, None) if is_busy else None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from mlpeek.native.tensor import Stats
+import copy
+
+from mlpeek.runtimes.ggml.execution.gauge import Gauge
 from mlpeek.runtimes.ggml.execution.plan import Plan
 from mlpeek.runtimes.ggml.execution.reuse import overlap, overwriters
 from mlpeek.runtimes.ggml.header import Header
@@ -18,9 +20,14 @@ class Run:
         self.is_placed = True  # False if it is running, but at an unknown node
         self.is_assumed = False  # True if it is idle, and may never have run
         self.fused: set[int] = set()
-        # By address, the statistics and first bad position of tensors when they were whole.
-        self.seen: dict[int, tuple[Stats, int]] = {}
+        self.gauge = Gauge(plan)
         self._overwriters: tuple[int, dict[int, int]] = (-1, {})
+
+    def reread(self) -> Run:
+        """The same progress, with the nodes as they are in memory now."""
+        run = copy.copy(self)
+        run.plan, run._overwriters = Plan(self.plan.graph), (-1, {})
+        return run
 
     def overwriter(self, header: Header) -> int | None:
         if self._overwriters[0] != self.done:

@@ -5,10 +5,9 @@ from __future__ import annotations
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Stats
 from mlpeek.runtimes.ggml.execution.explain import explain_node
+from mlpeek.runtimes.ggml.execution.gauge import Measure
 from mlpeek.runtimes.ggml.execution.reuse import overwriters
 from mlpeek.runtimes.ggml.execution.run import Run
-from mlpeek.runtimes.ggml.execution.written import measure, written_part
-from mlpeek.runtimes.ggml.tensor import tensor_view
 from mlpeek.views.finding import Finding
 from mlpeek.views.tensor import Tensor
 
@@ -20,7 +19,7 @@ class NodeStep:
         self._run = run
         self._node = run.plan.nodes[index]
         self._is_late = is_late  # Other nodes may have run since, and overwritten its inputs.
-        self._measured: tuple[Stats, int] | None = None
+        self._measured: Measure | None = None
         self.graph = run.number or 0
         self.index = index
         self.is_computed = run.plan.writes[index] and index not in run.fused
@@ -35,15 +34,12 @@ class NodeStep:
         return self._run.plan.view(self._node)
 
     def written(self) -> Tensor:
-        return (
-            tensor_view(self._node) if self._is_late else written_part(self._run.plan, self._node)
-        )
+        return self._run.gauge.written(self._node, is_late=self._is_late)
 
     def stats(self) -> Stats | None:
         if not self._measured and not self.hidden:
             try:
-                self._measured = measure(self._run.plan, self.written())
-                self._run.seen[self._run.plan.addresses[self.index]] = self._measured
+                self._measured = self._run.gauge.measure_written(self.index, is_late=self._is_late)
             except PeekError as error:
                 self.hidden = str(error)
         return self._measured[0] if self._measured else None

@@ -9,16 +9,13 @@ nodes of other back ends.
 from __future__ import annotations
 
 import re
-from contextlib import suppress
 
 from mlpeek.errors import PeekError
-from mlpeek.runtimes.ggml.execution.plan import Plan, inputs_of
+from mlpeek.runtimes.ggml.execution.plan import Plan
 from mlpeek.runtimes.ggml.execution.position import COMPUTING, locate
 from mlpeek.runtimes.ggml.execution.run import Run
 from mlpeek.runtimes.ggml.execution.step import steps_between
-from mlpeek.runtimes.ggml.execution.written import measure
 from mlpeek.runtimes.ggml.graph import Graph, read_graph, whole_graph
-from mlpeek.runtimes.ggml.tensor import tensor_view
 from mlpeek.runtimes.protocol import Listener
 from mlpeek.target.hooks import Handler, Hit, Hooks, ReturnPoint
 from mlpeek.target.protocol import Stack, Target
@@ -185,7 +182,7 @@ class Tracker:
             if is_fused:
                 run.fused.add(index)
             should_stop = self._advance(call, index, index + is_fused)
-            _remember_inputs(run, index, index + is_fused)
+            run.gauge.measure_doomed_inputs(index)
             return should_stop
         return False
 
@@ -198,9 +195,11 @@ class Tracker:
         start = run.done if run.is_placed else end
         unhooked = start if call.started is None else call.started + 1
         run.done, run.running, run.is_placed = end, None, True
-        call.started, self._latest, self._has_moved = starting, call, False
+        call.started, self._latest = starting, call
         steps = steps_between(run, start, end, is_late=any(run.plan.writes[unhooked:end]))
-        return self._listener.passed(steps)
+        should_stop = self._listener.passed(steps)
+        self._has_moved = not should_stop
+        return should_stop
 
     def _adopt(self, target: Target) -> None:
         """Joins a graph that is already running, as after attaching."""
@@ -209,6 +208,10 @@ class Tracker:
         callers = [stack for stack in stacks if _returns(stack)]
         if not position or not position.part or not callers:
             return
+        returns = _returns(callers[0])
+        on_cpu = [point for function, point in returns if function == _CPU_HOOK]
+        if not (on_cpu or position.is_at_start or position.node is not None):
+            return  # It is between parts, so the next one will tell.
         known = self._calls.get(callers[0].thread)
         if known:
             known.cpu_end = 0
@@ -219,12 +222,9 @@ class Tracker:
         run.done = start + (position.node or 0)
         run.is_placed = position.is_at_start or position.node is not None
         call.started = None if position.node is None else run.done
-        returns = _returns(callers[0])
         self._await(returns[-1][1], call, call.graph.n_nodes)
-        for function, point in returns:
-            if function == _CPU_HOOK:
-                self._await(point, call, call.cpu_end)
-                break
+        if on_cpu:
+            self._await(on_cpu[0], call, call.cpu_end)
         else:
             call.cpu_end = 0
 
@@ -236,18 +236,6 @@ def _returns(stack: Stack) -> list[tuple[str, ReturnPoint]]:
         for frame, caller in zip(stack.frames, stack.frames[1:])
         if COMPUTING.search(frame.function) and not _WORKER.search(frame.function)
     ]
-
-
-def _remember_inputs(run: Run, first: int, last: int) -> None:
-    """Measures the inputs that a node, or a fused pair, is about to write over."""
-    plan = run.plan
-    output = plan.nodes[last].data
-    for node in plan.nodes[first : last + 1]:
-        for _, address in inputs_of(node) if node.op_name != "MUL_MAT" else ():
-            if address not in run.seen and plan.index.get(address) != first:
-                with suppress(PeekError):
-                    if (source := plan.header(address)).data == output:
-                        run.seen[address] = measure(plan, tensor_view(source))
 
 
 TRACKER = Tracker()

@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mlpeek.native.tensor import Elements, Stats
+from mlpeek.runtimes.ggml.execution.gauge import F16_MAX
 from mlpeek.runtimes.ggml.execution.plan import Plan
-from mlpeek.runtimes.ggml.execution.written import F16_MAX
 from mlpeek.runtimes.ggml.header import Header
 from mlpeek.text import bracketed, number, quoted
 from mlpeek.views.finding import Evidence, Verdict
@@ -46,7 +46,9 @@ class Case(NamedTuple):
         tensor, _, found, note = self.inputs[slot]
         if note or not found:
             return None
-        return tensor.sliced([p % n if isinstance(p, int) else p for p, n in zip(picks, tensor.shape)])
+        return tensor.sliced(
+            [p % n if isinstance(p, int) else p for p, n in zip(picks, tensor.shape)]
+        )
 
     def value(self, slot: int, at: Sequence[int]) -> float | None:
         part = self.part(slot, at)

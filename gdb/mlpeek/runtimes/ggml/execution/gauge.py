@@ -1,0 +1,98 @@
+"""Measures what each node of a run writes, and what it is about to write over."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from contextlib import suppress
+
+from mlpeek.errors import PeekError
+from mlpeek.native.tensor import Elements, Stats
+from mlpeek.runtimes.ggml.execution.plan import Plan
+from mlpeek.runtimes.ggml.header import Header
+from mlpeek.runtimes.ggml.tensor import tensor_view
+from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor_text import survey
+
+F16_MAX = 65504.0
+_NEVER_IN_PLACE = ("MUL_MAT", "MUL_MAT_ID", "SET_ROWS", "CPY")
+
+# The statistics, and the position of the first NaN or unexpected Inf, or -1.
+Measure = tuple[Stats, int]
+
+
+class Gauge:
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self.seen: dict[int, Measure] = {}  # by address, from when each tensor was whole
+        self._readers: dict[Hashable, Elements] = {}
+
+    def measure_doomed_inputs(self, index: int) -> None:
+        """Before a node runs, since it may work in place."""
+        plan, node = self._plan, self._plan.nodes[index]
+        if node.op_name in _NEVER_IN_PLACE:
+            return
+        for address in node.src:
+            if address and address not in self.seen:
+                with suppress(PeekError):
+                    if plan.header(address).data == node.data:
+                        self._whole(address)
+
+    def _stats(self, header: Header) -> Stats:
+        """Each layer repeats the shapes of the one before, and this runs at every breakpoint."""
+        key = (header.type, header.buffer, header.ne, header.nb)
+        if key in self._readers and header.data:
+            return self._readers[key].stats_at(header.data)
+        with tensor_view(header).opened() as (elements, source):
+            if source.kind == "live" and elements.format.block_size == 1:
+                self._readers[key] = elements
+            return elements.stats()
+
+    def _measure(self, address: int, part: Tensor | None = None) -> Measure:
+        stats = part.read(Elements.stats) if part else self._stats(self._plan.header(address))
+        if not stats.neginf or address not in self._plan.masks:
+            return stats, stats.first_nonfinite
+        mask = (part or tensor_view(self._plan.header(address)))._replace(is_mask=True)
+        return stats, survey(mask).first_bad if stats.nan or stats.posinf else -1
+
+    def _whole(self, address: int) -> Measure:
+        if address not in self.seen:
+            source = header = self._plan.header(address)
+            for _ in self._plan.nodes:
+                if source.op_name != "RESHAPE":
+                    break
+                source = self._plan.header(source.src[0])
+            is_same = source is not header and source.address in self.seen
+            self.seen[address] = (
+                self.seen[source.address or 0] if is_same else self._measure(address)
+            )
+        return self.seen[address]
+
+    def _rows(self, node: Header) -> slice | None:
+        """The rows of its cache that a SET_ROWS node wrote. None if they are scattered, as in a
+        transposed cache, and the source's values are so small that any float format holds them."""
+        rows, _ = self._whole(node.src[1])
+        first, end = (int(rows.min), int(rows.max) + 1) if rows.elements else (0, 0)
+        if end - first > rows.elements:
+            values, _ = self._whole(node.src[0])
+            if not values.nonfinite and values.absmax <= F16_MAX:
+                return None
+        return slice(first, end)
+
+    def written(self, node: Header, *, is_late: bool) -> Tensor:
+        """A SET_ROWS node is a whole cache. Which rows it wrote is known only just after it."""
+        if is_late or node.op_name != "SET_ROWS":
+            return tensor_view(node)
+        if rows := self._rows(node):
+            return tensor_view(node).sliced([slice(None), rows])
+        return tensor_view(self._plan.header(node.src[0]))
+
+    def measure_written(self, index: int, *, is_late: bool) -> Measure:
+        address, node = self._plan.addresses[index], self._plan.nodes[index]
+        if is_late or node.op_name != "SET_ROWS":
+            found = self._measure(address)
+        elif rows := self._rows(node):
+            found = self._measure(address, tensor_view(node).sliced([slice(None), rows]))
+        else:
+            found = self.seen[node.src[0]]
+        self.seen[address] = found
+        return found
