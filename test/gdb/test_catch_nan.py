@@ -151,15 +151,15 @@ def test_the_expert_that_was_used_is_the_one_named(generate, place):
 
 def test_a_fully_masked_row(generate, request):
     token = seeded(request).randrange(9)
-    with generate("F16", {}, commands=["ml catch node kq-0", "ml catch nan"]) as debugger:
-        (softmax,) = debugger.json("ml graph kq_soft_max-0")["nodes"]
+    with generate("F16", {}, commands=["ml catch node attn_norm-0", "ml catch nan"]) as debugger:
+        softmax = next(n for n in debugger.json("ml graph")["nodes"] if n["op"] == "SOFT_MAX")
         source = f"((long **) {softmax['address']})[20]"
-        data = int(debugger.value(f"/d {source}[31]"))
+        data, stride = (int(debugger.value(f"/d {source}[{word}]")) for word in (31, 7))
         masked = ", ".join(["-1.0f/0"] * (token + 1))
-        debugger.poke(f"{{float[{token + 1}]}} {data + token * 256 * 4} = {{{masked}}}")
+        debugger.poke(f"{{float[{token + 1}]}} {data + token * stride} = {{{masked}}}")
         debugger("continue")
         assert summary(debugger.json("ml why"))[:3] == (
-            "kq_soft_max-0",
+            softmax["name"],
             [0, token, 0],
             "masked-row",
         )

@@ -77,7 +77,7 @@ def assert_names_the_bad_index(debugger, place):
     assert (why["cause"], why["culprit"]) == ("index-out-of-range", f"picks-{layer}")
     assert f'the index {8 + column} at [{row}], but "square-{layer}" has 8 rows' in why["verdict"]
     assert [each["name"] for each in why["inputs"]] == [f"square-{layer}", f"picks-{layer}"]
-    assert "GGML_ASSERT(i01 >= 0 && i01 < ne01)" in why["notes"][0]
+    return why
 
 
 @pytest.mark.parametrize("build", [*BUILDS, pytest.param("old-stripped", marks=matrix)])
@@ -87,7 +87,9 @@ def test_an_assert_live_and_in_a_core(build, threads, place, tmp_path):
         assert_names_the_bad_index(debugger, place)
         core = debugger.dump_core()
     with Debugger(tmp_path, fixture(build, "faults"), core) as debugger:
-        assert_names_the_bad_index(debugger, place)
+        notes = assert_names_the_bad_index(debugger, place)["notes"]
+    # The old release prints its message without keeping it.
+    assert ("GGML_ASSERT(i01 >= 0 && i01 < ne01)" in str(notes)) != build.startswith("old")
 
 
 @matrix

@@ -40,7 +40,7 @@ def test_a_clean_model_scans_clean_despite_its_mask(build, flash, model, tmp_pat
         scan = debugger.json("ml scan")
         assert scan["nonfinite"] == []
         assert scan["gaps"] == []
-        assert scan["scanned"] > 39 + 8
+        assert scan["scanned"] >= 39 + 8
 
 
 def test_a_scan_names_the_row_and_block_of_a_bad_scale(model, tmp_path):

@@ -54,6 +54,8 @@ def read_stacks(inferior: gdb.Inferior) -> list[Stack]:
     found = [_stack(selected)]
     others = [thread for thread in inferior.threads() if thread != selected and thread.is_stopped()]
     if others and _may_switch[-1]:
+        # gdb warns as it first reads a core's registers, which must not end up in a report.
+        gdb.execute("thread apply all -s output $sp", to_string=True)
         frame = gdb.selected_frame()
         try:
             for thread in others:

@@ -75,12 +75,15 @@ def _is_at_start(target: Target, frame: Frame) -> bool:
 
 def _node_in(graph: Graph, frame: Frame, values: list[int]) -> int | None:
     """Slots go stale and registers do not. Among slots, the loop's own lie close together."""
+    addresses, pointers = graph.node_addresses(), set(values)
     counters = defaultdict(list)
     for place, value in enumerate(values):
         for half in divmod(value, 2**32):
             counters[half].append(place)
-            counters[half - 1].append(place)  # A compiler may keep the next index instead.
-    indexes = {address: index for index, address in enumerate(graph.node_addresses())}
+            # A compiler may keep the next index instead, but then not yet that node's address.
+            if half >= len(addresses) or addresses[half] not in pointers:
+                counters[half - 1].append(place)
+    indexes = {address: index for index, address in enumerate(addresses)}
     registers = len(frame.registers)
     candidates = [
         (counter < registers and index > 0, place < registers, -abs(place - counter), index)
