@@ -193,7 +193,8 @@ def test_completion(objects, typed, completed):
 
 
 def test_every_command_has_help(objects):
-    for line in objects("complete ml ").splitlines():
+    lines = (objects("complete ml ") + "\n" + objects("complete ml catch ")).splitlines()
+    for line in set(lines) - {"ml catch"}:
         assert f"Usage: {line}" in objects(f"help {line}")
 
 

@@ -9,6 +9,7 @@ import shlex
 import shutil
 import signal
 import sys
+import tempfile
 from typing import NoReturn
 
 from mlpeek.commands.arguments import name_filter
@@ -72,7 +73,8 @@ def _run(options: argparse.Namespace) -> NoReturn:
     if errors > 9:
         _fail("two of the file descriptors 3 to 9 must be free")
     restore.append(f"exec 1>&{output} 2>&{errors} {output}>&- {errors}>&-")
-    script = os.memfd_create("mlpeek-run", 0)
+    with tempfile.TemporaryFile() as nameless:
+        script = fcntl.fcntl(nameless, fcntl.F_DUPFD, 3)
     os.write(script, os.fsencode("\n".join([*restore, f"exec {shlex.join(command)}"])))
     _batch(f"run({script}, {errors}, {options.filter!a}, {max(options.from_graph, 1)})", "/bin/sh")
 
@@ -120,5 +122,5 @@ def main() -> None:
             _become_gdb(*sys.argv[2:])
         options = _parser().parse_args()
         options.action(options)
-    except PeekError as error:
+    except (PeekError, OSError) as error:
         _fail(str(error))

@@ -17,15 +17,22 @@ from mlpeek.target.protocol import Layout, Member, Region, Section, Stack
 # gdb before 15 dies of an internal error if asked for more than it can allocate.
 _MAX_READ = 64 << 20
 
+_MI_RECORD = re.compile(r'[~&]"((?:\\.|[^"\\])*)"\n')
 _SECTION = re.compile(r"^\s*(0x\w+) - (0x\w+) is (\.\S+)(?: in (.*))?$", re.MULTILINE)
 _REGION = re.compile(
     r"^\s*(0x\w+) +(0x\w+) +0x\w+ +0x\w+ +([-r][-w][-x][ps]) *(.*?) *$", re.MULTILINE
 )
 
 
+def _unquoted(record: re.Match[str]) -> str:
+    return os.fsdecode(os.fsencode(record[1]).decode("unicode_escape").encode("latin-1"))
+
+
 def output_of(command: str) -> str:
+    """Under MI, gdb 18 captures a command's text already wrapped in stream records."""
+    gdb.flush()  # It would also capture the unfinished line of a `print`.
     try:
-        return gdb.execute(command, to_string=True)
+        return _MI_RECORD.sub(_unquoted, gdb.execute(command, to_string=True))
     except gdb.error as error:
         raise PeekError(str(error)) from None
 
