@@ -109,9 +109,11 @@ format: $(VENV)/ready
 $(BUILD)/bench-decode: test/bench/decode.c test/unit/oracle.c $(TEST_HEADERS) $(LIBRARY) $(LLAMA)/ready
 	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) $(WITH_LIBRARY)
 
-bench: $(BUILD)/bench-decode $(call programs,current,large generate) $(VENV)/ready
+bench: $(BUILD)/bench-decode $(call programs,current,large) \
+       $(call programs,current current-stripped conda,generate) $(VENV)/ready
 	$(BUILD)/bench-decode
-	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/run.py
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/inspecting.py
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/hunt.py
 
 demo: $(LIBRARY) $(FIXTURES)/current/generate $(VENV)/ready
 	@PYTHONPATH=test/gdb $(VENV)/bin/python test/demo.py

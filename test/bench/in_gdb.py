@@ -1,4 +1,4 @@
-"""Sourced into gdb by run.py: times commands and their peers inside the one gdb process."""
+"""Sourced into gdb by the benchmarks: times commands and their peers inside the one gdb process."""
 
 import ctypes
 import json
@@ -79,3 +79,30 @@ def extra_memory(text):
     before = status("VmRSS")
     gdb.execute(text, to_string=True)
     print(status("VmHWM") - before)
+
+
+class Empty(gdb.Breakpoint):
+    def stop(self):
+        return False
+
+
+def empty_handlers():
+    """The breakpoints of a catch, less the two at returns, doing nothing."""
+    for name in (
+        "ggml_backend_sched_graph_compute_async",
+        "ggml_backend_graph_compute",
+        "ggml_graph_compute",
+        "ggml_cpu_extra_compute_forward",
+        "ggml_compute_forward_rms_norm_mul_fused",
+    ):
+        Empty(f"*{name}", internal=True)
+
+
+def finish(setup):
+    """From setting the breakpoints to the program's end."""
+
+    def work():
+        gdb.execute(setup, to_string=True)
+        gdb.execute("continue", to_string=True)
+
+    best_of(1, work)

@@ -1,32 +1,13 @@
-"""Times mlpeek's commands in a real gdb, each beside its peer in the same run."""
+"""Times the inspecting commands in a real gdb, each beside its peer in the same run."""
 
-import json
-import sysconfig
 import tempfile
-from pathlib import Path
 
 import models
 from debugger import Debugger
 from packages import CACHE
+from timing import measure, milliseconds, prepare, report
 
 MIB = 1 << 20
-
-
-def prepare(debugger):
-    debugger(f"python import sys; sys.path.append({sysconfig.get_path('purelib')!r})")
-    debugger(f"source {Path(__file__).with_name('in_gdb.py')}")
-
-
-def measure(debugger, function, *arguments):
-    return json.loads(debugger(f"python {function}(*{arguments!r})").splitlines()[-1])
-
-
-def report(work, figure, beside="", target=""):
-    print(f"  {work:<44} {figure:>10}  {beside:<42} {target and f'target {target}'}".rstrip())
-
-
-def milliseconds(seconds):
-    return f"{seconds * 1e3:.1f} ms"
 
 
 def large_tensors(folder):
