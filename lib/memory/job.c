@@ -6,10 +6,13 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define MAX_THREADS 8      /* Memory bandwidth runs out before more would help. */
 #define TASKS_PER_THREAD 4 /* Fewer do not pay for starting one. */
+/* Threads that read within the same 2 MiB queue for the lock of one page table. */
+#define BATCH_TASKS 8
 #define ROUND_TASKS 2048
 #define REPORT_NANOSECONDS 20000000
 #define CACHE_LINE 64
@@ -20,6 +23,7 @@ struct round {
     struct mlpeek_reader direct; /* The debugger's reads are not for other threads. */
     int64_t first;
     int64_t count;
+    int64_t threads;
     int64_t deadline;
     atomic_int_fast64_t claimed;
     char *results;
@@ -62,15 +66,17 @@ static void *work(void *argument)
     struct round *round = worker->round;
     const struct job *job = round->job;
     do {
-        int64_t slot = atomic_fetch_add(&round->claimed, 1);
-        if (slot >= round->count)
-            break;
-        struct mlpeek_error error = job->run(job->state, &round->direct, round->first + slot,
-                                             worker->scratch, result_of(round, slot));
-        round->done[slot] = error.code == MLPEEK_OK;
-        if (!round->done[slot])
-            break;
-    } while (now() < round->deadline);
+        int64_t left = round->count - atomic_load(&round->claimed);
+        int64_t batch = MAX(MIN(left / (2 * round->threads), BATCH_TASKS), 1);
+        int64_t first = atomic_fetch_add(&round->claimed, batch);
+        for (int64_t slot = first; slot < MIN(first + batch, round->count); slot++) {
+            struct mlpeek_error error = job->run(job->state, &round->direct, round->first + slot,
+                                                 worker->scratch, result_of(round, slot));
+            round->done[slot] = error.code == MLPEEK_OK;
+            if (!round->done[slot])
+                return NULL;
+        }
+    } while (atomic_load(&round->claimed) < round->count && now() < round->deadline);
     return NULL;
 }
 
@@ -78,6 +84,7 @@ static void *work(void *argument)
 static int64_t work_on_threads(struct round *round, struct worker *workers, int threads)
 {
     atomic_store(&round->claimed, 0);
+    memset(round->done, 0, sizeof round->done);
 
     /* The debugger's signals, SIGCHLD above all, must reach its own thread. */
     sigset_t all;
@@ -139,7 +146,7 @@ struct mlpeek_error mlpeek_job_run(const struct job *job, const struct mlpeek_re
     if (!memory)
         return OUT_OF_MEMORY;
 
-    struct round round = {.job = job, .direct = *reader, .results = memory};
+    struct round round = {.job = job, .direct = *reader, .threads = threads, .results = memory};
     round.direct.read = NULL;
     struct worker workers[MAX_THREADS] = {0};
     for (int i = 0; i < threads; i++) {

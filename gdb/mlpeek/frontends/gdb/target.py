@@ -65,6 +65,7 @@ class GdbTarget:
             "local" if connection == "native" else "core" if connection == "core" else "remote"
         )
         self._layouts: dict[str, Layout | None] = {}
+        self._functions: dict[str, list[int]] = {}
 
     def read(self, address: int, size: int) -> bytes:
         if address < 0 or address + size >= 2**64 or size > _MAX_READ:
@@ -123,6 +124,11 @@ class GdbTarget:
             return None
 
     def function_addresses(self, name: str) -> list[int]:
+        if name not in self._functions:
+            self._functions[name] = self._find_functions(name)
+        return self._functions[name]
+
+    def _find_functions(self, name: str) -> list[int]:
         try:
             places = gdb.decode_line(name)[1] or ()
         except gdb.error:

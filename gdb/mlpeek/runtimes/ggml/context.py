@@ -23,7 +23,7 @@ _OBJECT = struct.Struct("<QQQi")
 # objects_begin and objects_end.
 CONTEXT_PATTERN = (
     WordRule(3, 1, 0, 0),
-    WordRule(1, -1, 4096, 2**56),
+    WordRule(1, -1, 2**21, 2**56),  # No linker puts data lower, and most strides are.
     WordRule(4, 3, 0, 2**44),
     WordRule(0, -1, 2 * OBJECT_BYTES, 2**44),
     WordRule(2, -1, 0, (MAX_OBJECTS + 1) * 2**32),

@@ -108,8 +108,8 @@ class Header(NamedTuple):
         traits = self.traits
         if not traits or not all(self.ne):
             return 0
-        counts = (max(self.ne[0] // traits.block_size, 1), *self.ne[1:])
-        return traits.block_bytes + sum((n - 1) * stride for n, stride in zip(counts, self.nb))
+        counts = (self.ne[0] // traits.block_size or 1, *self.ne[1:])
+        return traits.block_bytes + int(sum(map(operator.mul, counts, self.nb))) - sum(self.nb)
 
     def follow(self, address: int) -> Header:
         """Another tensor of the same ggml."""
@@ -139,7 +139,26 @@ def _unpacker(layout: Layout) -> tuple[struct.Struct, Callable[[tuple[Any, ...]]
     return struct.Struct(format_), operator.itemgetter(*places.values())
 
 
+_parsed: dict[int | None, tuple[bytes, Header]] = {}
+_MAX_PARSED = 8192
+
+
 def _parse(library: Library, layout: Layout, address: int | None, raw: bytes) -> Header:
+    """A graph's tensors are read many times over, and mostly have not changed."""
+    known = _parsed.get(address)
+    if (
+        not known
+        or known[0] != raw
+        or known[1].library is not library
+        or known[1].layout is not layout
+    ):
+        if len(_parsed) >= _MAX_PARSED:
+            _parsed.clear()
+        known = _parsed[address] = raw, _unpack(library, layout, address, raw)
+    return known[1]
+
+
+def _unpack(library: Library, layout: Layout, address: int | None, raw: bytes) -> Header:
     unpacker, pick = _unpacker(layout)
     *fields, name, extra = pick(unpacker.unpack_from(raw) + _DEFAULTS)
     label, terminator, _ = name.partition(b"\0")

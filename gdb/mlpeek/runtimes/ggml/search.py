@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import functools
 from contextlib import suppress
 
 from mlpeek import progress
@@ -88,10 +89,14 @@ class Inventory:
             self.gaps.append(f"in the context at {context.address:#x}, {error}")
         self.graphs += [found.address for found in objects if found.kind == GRAPH]
         self._skip(context.mem_buffer, context.mem_size)
+        header = None
         for found in objects:
             if found.kind == TENSOR:
                 try:
-                    self._add_tensor(read_header(self._target, found.address), found.address)
+                    # One context belongs to one ggml, so the first tensor settles the layout.
+                    read = header.follow if header else functools.partial(read_header, self._target)
+                    header = read(found.address)
+                    self._add_tensor(header, found.address)
                 except PeekError as error:
                     self.gaps.append(f"the tensor at {found.address:#x} is unreadable: {error}")
 

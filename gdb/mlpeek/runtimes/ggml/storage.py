@@ -24,11 +24,11 @@ _LONGER_NAMES = (128, 256)  # values of GGML_MAX_NAME that projects set
 
 def storage_of(header: Header) -> Storage:
     format_ = _format(header)
+    if not header.data and all(header.ne):
+        raise PeekError("no data is allocated")
     root = header.root()
     address = header.buffer or root.buffer
     buffer = read_buffer(header.target, address) if address else None
-    if not header.data and all(header.ne):
-        raise PeekError("no data is allocated")
     if buffer and buffer.is_device:
         raise PeekError(f"its data is on a device ({buffer.name}), which a debugger cannot read")
     if buffer and buffer.has_other_packing:

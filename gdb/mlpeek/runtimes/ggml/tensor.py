@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+from collections.abc import Callable, Iterable
 
 from mlpeek.errors import PeekError
 from mlpeek.runtimes.ggml.header import Header
 from mlpeek.runtimes.ggml.storage import storage_of
-from mlpeek.views.tensor import Axis, Making, Operand, Tensor
+from mlpeek.views.tensor import Axis, Making, Memo, Operand, Standing, Tensor
 
 
 def sources(header: Header) -> Iterable[tuple[int, int]]:
@@ -29,15 +30,27 @@ def _making(header: Header) -> Making | None:
     return Making(header.function, [_operand(header, address) for _, address in sources(header)])
 
 
-def tensor_view(header: Header, *, is_mask: bool = False) -> Tensor:
-    rank = max((axis + 1 for axis, count in enumerate(header.ne) if count != 1), default=1)
+@functools.lru_cache(maxsize=1024)
+def _axes(ne: tuple[int, ...], nb: tuple[int, ...]) -> tuple[Axis, ...]:
+    rank = max((axis + 1 for axis, count in enumerate(ne) if count != 1), default=1)
+    return tuple(Axis(range(count), stride) for count, stride in zip(ne[:rank], nb))
+
+
+def tensor_view(
+    header: Header,
+    standing: Callable[[Memo], Standing | None] = lambda _: None,
+    *,
+    is_mask: bool = False,
+) -> Tensor:
+    traits = header.traits
     return Tensor(
         name=header.label,
-        dtype=header.traits.name if header.traits else f"type{header.type}",
-        axes=tuple(Axis(range(n), stride) for n, stride in zip(header.ne[:rank], header.nb)),
+        dtype=traits.name if traits else f"type{header.type}",
+        axes=_axes(header.ne, header.nb),
         storage=lambda: storage_of(header),
         address=header.address,
         making=lambda: _making(header),
+        standing=standing,
         base=header.view_src or None,
         size=header.size,
         max_rank=len(header.ne),

@@ -127,9 +127,7 @@ def _standing(header: Header, memo: Memo) -> Standing | None:
 
 def located_view(header: Header, *, is_mask: bool = False) -> Tensor:
     """A view that can tell whether its memory still holds its values."""
-    return tensor_view(header, is_mask=is_mask)._replace(
-        standing=lambda memo: _standing(header, memo)
-    )
+    return tensor_view(header, lambda memo: _standing(header, memo), is_mask=is_mask)
 
 
 def _progress_text(run: Run) -> str:
