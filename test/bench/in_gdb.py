@@ -24,7 +24,7 @@ def command(text, repeats=5):
     best_of(repeats, lambda: gdb.execute(text, to_string=True))
 
 
-def numpy_stats(expression, repeats=2):
+def numpy_stats(expression, repeats=5):
     """What a careful user writes: chunks that fit the cache, dequantized by the gguf package."""
     tensor = gdb.parse_and_eval(expression)
     kind = gguf.GGMLQuantizationType(int(tensor["type"]))
@@ -46,7 +46,7 @@ def numpy_stats(expression, repeats=2):
     best_of(repeats, work)
 
 
-def bare_read(ranges, repeats=3):
+def bare_read(ranges, repeats=5):
     """process_vm_readv into one buffer that stays in the cache, and nothing else."""
     libc, pid = ctypes.CDLL(None), gdb.selected_inferior().pid
     buffer = ctypes.create_string_buffer(CHUNK)

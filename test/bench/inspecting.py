@@ -55,7 +55,7 @@ def large_model(folder):
         peer = measure(debugger, "bare_read", sorted(ranges))
         for threads, label in ((0, "ml scan"), (1, "ml scan, one thread")):
             debugger(f"set ml threads {threads}")
-            own = measure(debugger, "command", "ml scan", 3)
+            own = measure(debugger, "command", "ml scan")
             beside = f"bare process_vm_readv {milliseconds(peer)}: {peer / own:.0%}"
             report(label, milliseconds(own), beside, "" if threads else "80%")
 
