@@ -86,16 +86,21 @@ class Empty(gdb.Breakpoint):
         return False
 
 
+class EmptyWithReturn(gdb.Breakpoint):
+    at_return = None
+
+    def stop(self):
+        if not self.at_return:
+            self.at_return = Empty(f"*{int(gdb.parse_and_eval('*(long *) $sp'))}", internal=True)
+        return False
+
+
 def empty_handlers():
-    """The breakpoints of a catch, less the two at returns, doing nothing."""
-    for name in (
-        "ggml_backend_sched_graph_compute_async",
-        "ggml_backend_graph_compute",
-        "ggml_graph_compute",
-        "ggml_cpu_extra_compute_forward",
-        "ggml_compute_forward_rms_norm_mul_fused",
-    ):
-        Empty(f"*{name}", internal=True)
+    """The breakpoints of a catch, doing nothing."""
+    for name in ("backend_sched_graph_compute_async", "backend_graph_compute", "graph_compute"):
+        EmptyWithReturn(f"*ggml_{name}", internal=True)
+    for name in ("cpu_extra_compute_forward", "compute_forward_rms_norm_mul_fused"):
+        Empty(f"*ggml_{name}", internal=True)
 
 
 def finish(setup):

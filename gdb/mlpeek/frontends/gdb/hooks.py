@@ -58,6 +58,9 @@ class _Breakpoint(gdb.Breakpoint):
     def target(self) -> GdbTarget:
         return current_target()
 
+    def thread_id(self) -> int:
+        return _thread()
+
     def argument(self, index: int) -> int:
         return _register(self._calls.arguments[index])
 

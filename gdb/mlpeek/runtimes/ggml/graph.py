@@ -36,7 +36,7 @@ class Graph(NamedTuple):
         return words(self.target, self.leafs, self.n_leafs)
 
 
-def _candidate(target: Target, address: int, start: int) -> Graph | None:
+def _candidate(target: Target, address: int, start: int, is_certain: bool) -> Graph | None:
     size, n_nodes, n_leafs, nodes, _, third, fourth = struct.unpack(
         "<3i4x4Q", target.read(address + start, 48)
     )
@@ -50,7 +50,7 @@ def _candidate(target: Target, address: int, start: int) -> Graph | None:
     if not is_plausible or not nodes:
         return None
     try:
-        if n_nodes:
+        if n_nodes and not is_certain:
             read_header(target, words(target, nodes + 8 * (n_nodes - 1), 1)[0])
         target.read(nodes, 1)
     except PeekError:
@@ -58,9 +58,12 @@ def _candidate(target: Target, address: int, start: int) -> Graph | None:
     return Graph(target, address, size, n_nodes, n_leafs, nodes, leafs)
 
 
-def read_graph(target: Target, address: int) -> Graph:
-    """The struct is private to ggml, so its layout is probed. ik_llama.cpp puts an id first."""
-    graph = _candidate(target, address, 0) or _candidate(target, address, 8)
+def read_graph(target: Target, address: int, *, is_certain: bool = False) -> Graph:
+    """The struct is private to ggml, so its layout is probed. ik_llama.cpp puts an id first.
+
+    Unless it is certain that a graph is there, its last node must also be a tensor.
+    """
+    graph = _candidate(target, address, 0, is_certain) or _candidate(target, address, 8, is_certain)
     if not graph:
         raise PeekError("freed, or not a ggml_cgraph")
     return graph

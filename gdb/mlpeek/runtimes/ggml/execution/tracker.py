@@ -105,7 +105,7 @@ class Tracker:
 
     def _graph_argument(self, hit: Hit, index: int) -> Graph | None:
         try:
-            graph = read_graph(hit.target(), hit.argument(index))
+            graph = read_graph(hit.target(), hit.argument(index), is_certain=True)
         except PeekError as error:
             self._listener.tell(f"a graph is not checked: {error}")
             return None
@@ -115,8 +115,9 @@ class Tracker:
         if self._first is None:
             return self._let_go()
         if graph := self._graph_argument(hit, 1):
-            point = hit.return_point()
-            self._await(point, self._begin(point.thread, graph), graph.n_nodes)
+            call = self._begin(hit.thread_id(), graph)
+            if self._is_watched(call):
+                self._await(hit.return_point(), call, graph.n_nodes)
         return False
 
     def _enter_part(self, thread: int, part: Graph) -> tuple[_Call, int]:
@@ -136,10 +137,11 @@ class Tracker:
             return self._let_go()
         if not (part := self._graph_argument(hit, 0)):
             return False
-        point = hit.return_point()
-        call, start = self._enter_part(point.thread, part)
-        self._await(point, call, call.cpu_end)
-        return self._is_watched(call) and self._advance(call, start, None)
+        call, start = self._enter_part(hit.thread_id(), part)
+        if not self._is_watched(call):
+            return False
+        self._await(hit.return_point(), call, call.cpu_end)
+        return self._advance(call, start, None)
 
     def _await(self, point: ReturnPoint, call: _Call, end: int) -> None:
         def returned(hit: Hit) -> bool:
@@ -154,7 +156,7 @@ class Tracker:
                 self._latest = None
             return not failed and self._advance(call, end, None)
 
-        if self._hooks and self._is_watched(call):
+        if self._hooks:
             self._hooks.at_return(point, returned)
 
     def _warn_if_unhooked(self, run: Run, end: int) -> None:
