@@ -74,13 +74,15 @@ check-sanitized: $(LLAMA)/ready
 
 # Tests that drive gdb.
 
-PACKAGES := MLPEEK_LLAMA=$(LLAMA) MLPEEK_CONDA_LLAMA=$(CONDA_LLAMA) MLPEEK_CACHE=$(CACHE)
+PACKAGES := MLPEEK_LLAMA=$(LLAMA) MLPEEK_CONDA_LLAMA=$(CONDA_LLAMA) MLPEEK_CACHE=$(CACHE) \
+            MLPEEK_TVM=$(TVM) MLPEEK_TVM_OLD=$(TVM_OLD)
 PYTEST = $(PACKAGES) $(VENV)/bin/pytest test/gdb $(PYTEST_FLAGS)
 
-check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(VENV)/ready
+check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(TVM)/ready $(VENV)/ready
 	$(PYTEST) -m 'not matrix'
 
-check-matrix: $(LIBRARY) $(CHECK_FIXTURES) $(MATRIX_FIXTURES) $(CONDA_GDB)/ready $(VENV)/ready
+check-matrix: $(LIBRARY) $(CHECK_FIXTURES) $(MATRIX_FIXTURES) $(CONDA_GDB)/ready $(VENV)/ready \
+              $(TVM)/ready $(TVM_OLD)/ready
 	$(PYTEST) -m matrix
 	MLPEEK_GDB=$(CONDA_GDB)/bin/gdb $(PYTEST)
 

@@ -43,6 +43,23 @@ $(CACHE)/llama-cpp-python-%-$(NATIVE)/ready: | $(VENV)/ready
 	    --config-settings=cmake.define.CMAKE_PROJECT_INCLUDE=$(CURDIR)/test/env/llama-flags.cmake
 	@touch $@
 
+# Each folder's name gives the releases of apache-tvm and apache-tvm-ffi in it.
+TVM := $(CACHE)/tvm-0.27.0.post1-0.1.16
+TVM_OLD := $(CACHE)/tvm-0.25.0-0.1.12
+
+$(CACHE)/tvm-%/ready: | $(VENV)/ready
+	@echo "Installing apache-tvm with pip into $(@D)"
+	@$(PIP) install --upgrade --target $(@D) $(join apache-tvm== apache-tvm-ffi==,$(subst -, ,$*))
+	@touch $@
+
+# The first release of tvm-ffi, for which no TVM installs.
+FFI_FIRST := $(CACHE)/ffi-0.1.0
+
+$(CACHE)/ffi-%/ready: | $(VENV)/ready
+	@echo "Installing apache-tvm-ffi $* with pip into $(@D)"
+	@$(PIP) install --upgrade --target $(@D) apache-tvm-ffi==$*
+	@touch $@
+
 CONDA_LLAMA := $(CACHE)/conda-llama.cpp-9222
 CONDA_GDB := $(CACHE)/conda-gdb-18.1
 

@@ -6,3 +6,5 @@ from pathlib import Path
 CACHE = Path(os.environ["MLPEEK_CACHE"])
 LLAMA = Path(os.environ["MLPEEK_LLAMA"])
 CONDA_LLAMA = Path(os.environ["MLPEEK_CONDA_LLAMA"])
+TVM = Path(os.environ["MLPEEK_TVM"])
+TVM_OLD = Path(os.environ["MLPEEK_TVM_OLD"])

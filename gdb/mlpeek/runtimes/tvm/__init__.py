@@ -1,0 +1,1 @@
+"""TVM, and anything else built on tvm-ffi."""
