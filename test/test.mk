@@ -45,12 +45,25 @@ $(FIXTURES)/static-symbols/plugin.so: test/fixtures/plugin.map $(LLAMA)/ready
 	@mkdir -p $(@D)
 	$(CC) -shared -s -o $@ -Wl,--version-script=$< -Wl,-u,ggml_graph_compute_with_ctx $(STATIC_GGML)
 
+# $(1): the folder's name. $(2): the package that holds tvm_ffi.
+with_ffi = -std=c++17 -isystem $(1)/tvm_ffi/include
+define FFI_BUILD
+$(FIXTURES)/$(1)/tvm_locals: test/fixtures/tvm_locals.cpp $(2)/ready
+	@mkdir -p $$(@D)
+	$$(compile) -g -O1 $(call with_ffi,$(2)) -L$(2)/tvm_ffi/lib -Wl,-rpath,$(2)/tvm_ffi/lib -ltvm_ffi
+endef
+$(eval $(call FFI_BUILD,ffi,$(TVM)))
+$(eval $(call FFI_BUILD,ffi-old,$(TVM_OLD)))
+$(eval $(call FFI_BUILD,ffi-first,$(FFI_FIRST)))
+
 programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
 EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
                   $(call programs,static,types objects faults) \
-                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server)
-MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE))
+                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server) \
+                  $(call programs,ffi,tvm_locals)
+MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE)) \
+                   $(call programs,ffi-old ffi-first,tvm_locals)
 
 # C tests.
 
@@ -92,14 +105,15 @@ C_FILES := $(wildcard include/mlpeek/*.h lib/*.[ch] lib/*/*.[ch] test/*/*.[ch] t
 PYTHON_FILES := gdb test $(wildcard gdb/bin/*)
 TIDY = $(VENV)/bin/clang-tidy --quiet
 
-lint: $(VENV)/ready $(LLAMA)/ready
+lint: $(VENV)/ready $(LLAMA)/ready $(TVM)/ready
 	$(VENV)/bin/ruff check $(PYTHON_FILES)
 	$(VENV)/bin/ruff format --check $(PYTHON_FILES)
 	$(VENV)/bin/mypy
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
 	$(TIDY) $(PLAIN_SOURCES) -- $(LIBRARY_FLAGS)
 	$(foreach isa,$(ISAS),$(TIDY) $(SIMD_SOURCES) -- $(LIBRARY_FLAGS) -DISA=$(isa) $(ISA_FLAGS_$(isa)) &&) true
-	$(TIDY) $(filter test/%.c test/%.cpp,$(C_FILES)) -- $(TEST_FLAGS) -DWITH_RPC -isystem $(LLAMA)/include
+	$(TIDY) $(filter test/%.c test/%.cpp,$(C_FILES)) -- $(TEST_FLAGS) -DWITH_RPC \
+	    -isystem $(LLAMA)/include -isystem $(TVM)/tvm_ffi/include
 
 format: $(VENV)/ready
 	$(VENV)/bin/ruff format $(PYTHON_FILES)

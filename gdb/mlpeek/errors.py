@@ -8,3 +8,7 @@ class PeekError(Exception):
 class UnreadableError(PeekError):
     def __init__(self, address: int) -> None:
         super().__init__(f"cannot read memory at {address:#x}")
+
+
+class NotLoadedError(PeekError):
+    """A runtime is not in the program, so another may have a better reason."""

@@ -7,10 +7,21 @@
 #define MLPEEK_MAX_BLOCK_SIZE 256
 
 /* What a format decodes to. Quantized formats and narrow floats give MLPEEK_F32. */
-enum mlpeek_value_type { MLPEEK_F32, MLPEEK_F64, MLPEEK_I8, MLPEEK_I16, MLPEEK_I32, MLPEEK_I64 };
+enum mlpeek_value_type {
+    MLPEEK_F32,
+    MLPEEK_F64,
+    MLPEEK_I8,
+    MLPEEK_I16,
+    MLPEEK_I32,
+    MLPEEK_I64,
+    MLPEEK_U8,
+    MLPEEK_U16,
+    MLPEEK_U32,
+    MLPEEK_U64
+};
 
 struct mlpeek_format {
-    const char *name;    /* ggml's name for it */
+    const char *name;    /* ggml's name for it, or else DLPack's */
     int32_t block_size;  /* elements in a block, a power of two; 1 for plain numbers */
     int32_t block_bytes; /* bytes in a block */
     enum mlpeek_value_type value_type;

@@ -49,7 +49,7 @@ struct mlpeek_stats {
     double sum;
     double mean;
     double std; /* of the population */
-    /* For integer formats, since a double cannot hold every 64-bit integer. */
+    /* For integer formats, since a double cannot hold every 64-bit integer. A u64 wraps. */
     int64_t integer_min;
     int64_t integer_max;
 };

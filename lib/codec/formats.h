@@ -33,7 +33,11 @@ struct scale_check {
     X(i8,  1, MLPEEK_I8)  \
     X(i16, 2, MLPEEK_I16) \
     X(i32, 4, MLPEEK_I32) \
-    X(i64, 8, MLPEEK_I64)
+    X(i64, 8, MLPEEK_I64) \
+    X(u8,  1, MLPEEK_U8)  \
+    X(u16, 2, MLPEEK_U16) \
+    X(u32, 4, MLPEEK_U32) \
+    X(u64, 8, MLPEEK_U64)
 
 /* Formats that decode to f32: name, block size, block bytes, grid bytes, scales. */
 #define DECODED_FORMATS(X) \
@@ -66,7 +70,20 @@ struct scale_check {
     X(tq1_0,   256,  54,     0, HALVES(52, 1))  \
     X(tq2_0,   256,  66,     0, HALVES(64, 1))  \
     X(mxfp4,    32,  17,     0, E8M0_SCALE)     \
-    X(nvfp4,    64,  36,     0, NO_SCALES)
+    X(nvfp4,    64,  36,     0, NO_SCALES)      \
+    X(float8_e3m4,          1, 1, 0, NO_SCALES) \
+    X(float8_e4m3,          1, 1, 0, NO_SCALES) \
+    X(float8_e4m3b11fnuz,   1, 1, 0, NO_SCALES) \
+    X(float8_e4m3fnuz,      1, 1, 0, NO_SCALES) \
+    X(float8_e5m2,          1, 1, 0, NO_SCALES) \
+    X(float8_e5m2fnuz,      1, 1, 0, NO_SCALES) \
+    X(float8_e8m0fnu,       1, 1, 0, NO_SCALES) \
+    X(float6_e2m3fn_padded, 1, 1, 0, NO_SCALES) \
+    X(float6_e3m2fn_padded, 1, 1, 0, NO_SCALES) \
+    X(float4_e2m1fn_padded, 1, 1, 0, NO_SCALES) \
+    X(float6_e2m3fn,        4, 3, 0, NO_SCALES) \
+    X(float6_e3m2fn,        4, 3, 0, NO_SCALES) \
+    X(float4_e2m1fn,        2, 1, 0, NO_SCALES)
 /* clang-format on */
 
 typedef void decoder(const uint8_t *restrict bytes, size_t blocks, const uint8_t *restrict grid,

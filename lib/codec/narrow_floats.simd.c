@@ -38,15 +38,83 @@ ELEMENT_DECODER(bf16)
         store_floats(out + i, (floats)(load_words(in + 2 * i) << 16));
 }
 
-/* OCP E4M3: exponent bias 7, no infinities, and NaN only when all seven low bits are set. */
-ELEMENT_DECODER(f8_e4m3)
+/* Which bit patterns of a small float are not numbers. */
+enum specials {
+    ALL_FINITE,
+    AS_IN_IEEE,    /* The highest exponent holds Inf and NaN. */
+    ONES_ARE_NAN,  /* There is no Inf. */
+    MINUS_0_IS_NAN /* Nor here. */
+};
+
+/* A sign bit, an exponent and a mantissa in the low bits of each of 16 bytes. */
+INLINE void decode_small(u8x16 bytes, float *out, int exponent_bits, int mantissa_bits, int bias,
+                         enum specials specials)
 {
+    int width = exponent_bits + mantissa_bits;
+    int ones = (1 << width) - 1;
+    floats least = (floats)(((128 - bias - mantissa_bits) << 23) + (ints){0});
     UNROLLED_FOR (int i = 0; i < 16; i += LANES) {
-        ints bits = widen_bytes(load_bytes(in), i);
-        ints magnitude = bits & 0x7f;
-        floats normal = (floats)(((magnitude << 20) + (120 << 23)) | (magnitude == 0x7f));
-        floats subnormal = __builtin_convertvector(magnitude, floats) * 0x1p-9F;
-        store_floats(out + i,
-                     (floats)((ints)blend(magnitude < 8, subnormal, normal) | (bits & INT32_MIN)));
+        ints bits = widen_bytes(bytes, i);
+        ints magnitude = bits & ones;
+        ints normal = (magnitude << (23 - mantissa_bits)) + ((127 - bias) << 23);
+        if (specials == AS_IN_IEEE)
+            normal |= (magnitude >> mantissa_bits == ones >> mantissa_bits) & 0x7f800000;
+        if (specials == ONES_ARE_NAN)
+            normal |= magnitude == ones;
+        floats subnormal = __builtin_convertvector(magnitude, floats) * least;
+        ints value = (ints)blend(magnitude < 1 << mantissa_bits, subnormal, (floats)normal);
+        if (specials == MINUS_0_IS_NAN)
+            value |= bits == -128;
+        store_floats(out + i, (floats)((uints)value | (uints)bits >> width << 31));
     }
 }
+
+#define SMALL_FLOAT(name, ...)                          \
+    ELEMENT_DECODER(name)                               \
+    {                                                   \
+        decode_small(load_bytes(in), out, __VA_ARGS__); \
+    }
+
+SMALL_FLOAT(f8_e4m3, 4, 3, 7, ONES_ARE_NAN) /* ggml's name for DLPack's float8_e4m3fn */
+SMALL_FLOAT(float8_e3m4, 3, 4, 3, AS_IN_IEEE)
+SMALL_FLOAT(float8_e4m3, 4, 3, 7, AS_IN_IEEE)
+SMALL_FLOAT(float8_e4m3b11fnuz, 4, 3, 11, MINUS_0_IS_NAN)
+SMALL_FLOAT(float8_e4m3fnuz, 4, 3, 8, MINUS_0_IS_NAN)
+SMALL_FLOAT(float8_e5m2, 5, 2, 15, AS_IN_IEEE)
+SMALL_FLOAT(float8_e5m2fnuz, 5, 2, 16, MINUS_0_IS_NAN)
+SMALL_FLOAT(float6_e2m3fn_padded, 2, 3, 1, ALL_FINITE)
+SMALL_FLOAT(float6_e3m2fn_padded, 3, 2, 3, ALL_FINITE)
+SMALL_FLOAT(float4_e2m1fn_padded, 2, 1, 1, ALL_FINITE)
+
+/* An exponent alone. The lowest is a subnormal f32, and the highest is NaN. */
+ELEMENT_DECODER(float8_e8m0fnu)
+{
+    UNROLLED_FOR (int i = 0; i < 16; i += LANES) {
+        ints bits = widen_bytes(load_bytes(in), i) & 0xff;
+        store_floats(out + i, (floats)(bits << 23 | (((bits == 0) | (bits == 0xff)) & 1 << 22)));
+    }
+}
+
+/* Packed, the first element is in the lowest bits. They are spread to a byte each, and decoded. */
+#define PACKED_FLOAT(name, width)                                                             \
+    void VARIANT(mlpeek_decode_##name)(const uint8_t *restrict bytes, size_t blocks,          \
+                                       const uint8_t *restrict grid, float *restrict values)  \
+    {                                                                                         \
+        enum { BATCH = 64, SIZE = name##_block_size };                                        \
+        uint8_t spread[BATCH * SIZE];                                                         \
+        for (size_t first = 0; first < blocks; first += BATCH) {                              \
+            size_t count = blocks - first < BATCH ? blocks - first : BATCH;                   \
+            for (size_t i = 0; i < count; i++) {                                              \
+                uint32_t block = 0;                                                           \
+                memcpy(&block, bytes + (first + i) * name##_block_bytes, name##_block_bytes); \
+                UNROLLED_FOR (size_t j = 0; j < SIZE; j++)                                    \
+                    spread[i * SIZE + j] = (uint8_t)(block >> j * (width));                   \
+            }                                                                                 \
+            VARIANT(mlpeek_decode_##name##_padded)(spread, count * SIZE, grid,                \
+                                                   values + first * SIZE);                    \
+        }                                                                                     \
+    }
+
+PACKED_FLOAT(float6_e2m3fn, 6)
+PACKED_FLOAT(float6_e3m2fn, 6)
+PACKED_FLOAT(float4_e2m1fn, 4)

@@ -69,6 +69,17 @@ static struct moments measure_piece(enum mlpeek_value_type type, const void *val
         return measure_wide(MLPEEK_I64, values, count);
     case MLPEEK_I32:
         return measure_wide(MLPEEK_I32, values, count);
+    case MLPEEK_U64:
+        return measure_wide(MLPEEK_U64, values, count);
+    case MLPEEK_U32:
+        return measure_wide(MLPEEK_U32, values, count);
+    case MLPEEK_U16:
+    case MLPEEK_U8:
+        for (int64_t i = 0; i < count; i++)
+            widened[i] = type == MLPEEK_U8 ? (float)((const uint8_t *)values)[i]
+                                           : (float)((const uint16_t *)values)[i];
+        values = widened;
+        break;
     case MLPEEK_I16:
     case MLPEEK_I8:
         for (int64_t i = 0; i < count; i++)
@@ -120,6 +131,11 @@ static bool merge_chunk(void *state, int64_t task, const void *result)
     return true;
 }
 
+static int64_t wrapped(long double integer)
+{
+    return (int64_t)(integer < 0x1p63L ? integer : integer - 0x1p64L);
+}
+
 static struct mlpeek_stats summarize(const struct moments *moments, enum mlpeek_value_type type)
 {
     struct mlpeek_stats stats = {
@@ -143,8 +159,8 @@ static struct mlpeek_stats summarize(const struct moments *moments, enum mlpeek_
     stats.mean = (double)(moments->sum / count);
     stats.std = (double)sqrtl(MAX(moments->spread, 0) / count);
     if (is_integer(type)) {
-        stats.integer_min = (int64_t)moments->min;
-        stats.integer_max = (int64_t)moments->max;
+        stats.integer_min = wrapped(moments->min);
+        stats.integer_max = wrapped(moments->max);
     }
     return stats;
 }

@@ -24,7 +24,7 @@ static int format_value(const struct page *page, int64_t index, char number[NUMB
     enum mlpeek_value_type type = page->edges.tensor->format->value_type;
     long double value = value_at(type, page->edges.values, index);
     if (is_integer(type))
-        return snprintf(number, NUMBER_BYTES, "%lld", (long long)value);
+        return snprintf(number, NUMBER_BYTES, "%.0Lf", value);
     return snprintf(number, NUMBER_BYTES, "%.*g", MIN(page->options->precision, MAX_PRECISION),
                     isnan(value) ? NAN : (double)value);
 }

@@ -59,6 +59,14 @@ static inline long double value_at(enum mlpeek_value_type type, const void *valu
         return ((const int16_t *)values)[index];
     case MLPEEK_I32:
         return ((const int32_t *)values)[index];
+    case MLPEEK_U8:
+        return ((const uint8_t *)values)[index];
+    case MLPEEK_U16:
+        return ((const uint16_t *)values)[index];
+    case MLPEEK_U32:
+        return ((const uint32_t *)values)[index];
+    case MLPEEK_U64:
+        return (long double)((const uint64_t *)values)[index];
     default:
         return (long double)((const int64_t *)values)[index];
     }

@@ -1,6 +1,6 @@
 """What each `ml` command does: views in, a report out."""
 
-from mlpeek.commands import finding, graph, relocate, save, values, watching, why
+from mlpeek.commands import finding, graph, objects, relocate, save, values, watching, why
 
 COMMANDS = (
     values.PRINT,
@@ -9,6 +9,8 @@ COMMANDS = (
     finding.LIST,
     finding.SCAN,
     relocate.RELOCATE,
+    objects.OBJECT,
+    objects.IR,
     graph.GRAPH,
     why.WHY,
     *watching.COMMANDS,

@@ -10,6 +10,7 @@ from mlpeek.commands.arguments import Arguments, name_filter
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.operands import census
 from mlpeek.errors import PeekError
+from mlpeek.runtimes import RUNTIMES
 from mlpeek.runtimes.protocol import Census
 from mlpeek.text import byte_size, counted, quoted, table
 from mlpeek.views.tensor import Memo, Tensor
@@ -36,10 +37,10 @@ def _gap_lines(gaps: list[str]) -> list[str]:
 
 
 def _list(session: Session, arguments: Arguments) -> Report:
-    """List the tensors in the program's memory. It needs no variable and no debug information.
+    """List the tensors, IR modules and IR functions in memory. It needs no variable in scope.
     Usage: ml list [-json] [REGEX...]
 
-    A tensor is listed if any REGEX matches at the start of its name.
+    One is listed if any REGEX matches at the start of its name.
     """
     tensors, gaps = _matching(session, arguments)
     rows = [
@@ -61,7 +62,21 @@ def _list(session: Session, arguments: Arguments) -> Report:
         }
         for tensor in tensors
     ]
-    lines = [*table(rows), counted(len(rows), "tensor"), *_gap_lines(gaps)]
+    passes = name_filter(arguments.words())
+    others = [
+        each
+        for runtime in RUNTIMES
+        for each in runtime.listed(session.target(), gaps)
+        if passes(each.name)
+    ]
+    rows += [(f"{each.address:#x}", quoted(each.name), each.type, each.text) for each in others]
+    objects += [
+        {key: getattr(each, key) for key in ("kind", "name", "address", "type")} for each in others
+    ]
+    total = counted(len(tensors), "tensor") + f", {counted(len(others), 'IR object')}" * bool(
+        others
+    )
+    lines = [*table(rows), total, *_gap_lines(gaps)]
     return Report(lines, {"objects": objects, "gaps": gaps})
 
 
@@ -99,7 +114,12 @@ class _Scan:
     def lines(self) -> list[str]:
         addresses = {bad.tensor.address for bad in self.bad}
         rows = [
-            (quoted(bad.tensor.name), bad.tensor.type_text, nonfinite_text(bad), block_place(bad))
+            (
+                quoted(bad.tensor.name) if bad.tensor.name else f"{bad.tensor.address:#x}",
+                bad.tensor.type_text,
+                nonfinite_text(bad),
+                block_place(bad),
+            )
             for bad in self.bad
             if bad.tensor.base not in addresses
         ]

@@ -7,11 +7,12 @@ import re
 
 from mlpeek.commands.arguments import Arguments, unquote
 from mlpeek.commands.command import Session
-from mlpeek.errors import PeekError
+from mlpeek.errors import NotLoadedError, PeekError
 from mlpeek.runtimes import GRAPHS, RUNTIMES
-from mlpeek.runtimes.protocol import Census
+from mlpeek.runtimes.protocol import Census, Inspection, Runtime
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.text import quoted
+from mlpeek.views.node import Node
 from mlpeek.views.slices import parse_slice
 from mlpeek.views.tensor import Tensor
 
@@ -34,7 +35,34 @@ def identify(target: Target, address: int) -> Subject:
             return runtime.identify(target, address)
         except PeekError as error:
             failures.append(error)
-    raise failures[0]
+    loaded = [error for error in failures if not isinstance(error, NotLoadedError)]
+    raise loaded[0] if loaded else PeekError("; ".join(map(str, failures)))
+
+
+def identified(target: Target, subject: Subject) -> Subject:
+    if subject.address == 0:
+        raise PeekError("it is a null pointer")
+    return subject if subject.type_name else identify(target, subject.address or 0)
+
+
+def _runtime_of(subject: Subject) -> Runtime:
+    return next(runtime for runtime in RUNTIMES if subject.type_name in runtime.printers)
+
+
+def node_of(target: Target, subject: Subject) -> Node:
+    return _runtime_of(subject).printers[subject.type_name or ""].node(target, subject)
+
+
+def inspection_of(target: Target, subject: Subject) -> Inspection | None:
+    return _runtime_of(subject).inspect(target, subject)
+
+
+def object_operand(session: Session, arguments: Arguments) -> Subject:
+    if not arguments.rest:
+        raise PeekError("name an object: an expression or an address")
+    if arguments.rest.startswith(('"', "#")):
+        return identify(session.target(), _whole_tensor(session, arguments.rest).address or 0)
+    return identified(session.target(), session.evaluate(arguments.rest))
 
 
 def tensor_of(target: Target, subject: Subject) -> Tensor:

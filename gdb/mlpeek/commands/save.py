@@ -14,6 +14,8 @@ from mlpeek.text import quoted
 from mlpeek.views.tensor import naming
 from mlpeek.views.tensor_text import source_text
 
+_KINDS = {"f": "float", "i": "int", "u": "uint"}
+
 
 def _npy_header(descr: str, shape: tuple[int, ...]) -> bytes:
     """Format 1.0, padded so that the data starts on a multiple of 64."""
@@ -34,16 +36,23 @@ def _save(session: Session, arguments: Arguments) -> Report:
         raise PeekError("usage: ml save [-slice S] FILE TENSOR")
     path = file_name(word)
     tensor = tensor_operand(session, arguments._replace(rest=rest))
-    shape = tensor.shape[::-1]
+    shape = tuple(tensor.inside_out(tensor.shape)[::-1])
     with replacing(path) as file, naming(tensor), tensor.opened() as (elements, source):
-        kind, size = (
-            "if"[not elements.format.is_integer],
-            struct.calcsize(elements.format.value_code),
+        code = elements.format.value_code
+        kind = (
+            "b"
+            if tensor.dtype == "bool"
+            else "f"
+            if code in "fd"
+            else "u"
+            if code.isupper()
+            else "i"
         )
+        size = struct.calcsize(code)
         file.write(_npy_header(f"<{kind}{size}", shape))
         file.flush()
         elements.write(file.fileno())
-    dtype = f"{'int' if kind == 'i' else 'float'}{8 * size}"
+    dtype = "bool" if kind == "b" else f"{_KINDS[kind]}{8 * size}"
     line = f"Saved {tensor.title} to {quoted(path)} as {dtype} {shape}"
     report = Report(
         [", ".join(filter(None, [line, source_text(source)]))],

@@ -95,15 +95,13 @@ def _shown_values(tensor: Tensor, items: int) -> Any:
     if len(tensor.shape) < 2 and tensor.elements <= 2 * items:
         values = tensor.read(Elements.values)
         return values if tensor.shape else values[0]
-    *inner, count = tensor.shape
+    *inner, count = tensor.inside_out(tensor.shape)
     ends = [range(count)] if count <= 2 * items else [range(items), range(count - items, count)]
     shown: list[Any] = []
     for end in ends:
         shown += ["..."] * bool(shown)
         if inner:
-            shown += (
-                _shown_values(tensor.sliced([*[slice(None)] * len(inner), i]), items) for i in end
-            )
+            shown += (_shown_values(tensor.outermost(i), items) for i in end)
         else:
             shown += _shown_values(tensor.sliced([slice(end.start, end.stop)]), items)
     return shown
@@ -131,10 +129,10 @@ def _print(session: Session, arguments: Arguments) -> Report:
             if "-around-nan" in arguments.options:
                 first = _first_bad(tensor, elements)
                 notes.append(f"around {bracketed(tensor.stored_coordinates(first))}")
-                centre = tensor.coordinates(first)
+                centre = tensor.inside_out(tensor.coordinates(first))
                 window = [slice(max(index - items, 0), index + items + 1) for index in centre]
                 window[2:] = (slice(index, index + 1) for index in centre[2:])
-                tensor, items, is_slice = tensor.sliced(window), items + 1, True
+                tensor, items, is_slice = tensor.sliced(tensor.inside_out(window)), items + 1, True
         text = llama_text(tensor, items).rstrip("\n") if is_llama else values_text(tensor, items)
         values = _shown_values(tensor, items) if "-json" in arguments.options else None
     first_line = [_heading(tensor, is_slice=is_slice), *notes, source_text(source)]

@@ -9,7 +9,7 @@ from mlpeek.commands.arguments import Arguments, file_name, name_filter, split_w
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.errors import PeekError
 from mlpeek.text import counted, quoted, table
-from mlpeek.watch.catches import AboveCatch, Catch, Countdown, NanCatch, NodeCatch
+from mlpeek.watch.catches import AboveCatch, Catch, Countdown, ErrorCatch, NanCatch, NodeCatch
 from mlpeek.watch.trace import Trace
 from mlpeek.watch.watch import Scope
 
@@ -21,12 +21,9 @@ def _scope(arguments: Arguments) -> Scope:
     return Scope(patterns, name_filter(patterns), arguments.number("-from-graph", 1))
 
 
-def _scope_text(scope: Scope) -> str:
-    names = (
-        f"nodes matching {' or '.join(map(quoted, scope.patterns))}"
-        if scope.patterns
-        else "every node"
-    )
+def _scope_text(scope: Scope, noun: str = "node") -> str:
+    patterns = " or ".join(map(quoted, scope.patterns))
+    names = f"{noun}s matching {patterns}" if patterns else f"every {noun}"
     return names + f", from graph {scope.from_graph}" * (scope.from_graph > 1)
 
 
@@ -43,7 +40,7 @@ def _catch_data(number: int, catch: Catch) -> dict[str, Any]:
 
 def _add(session: Session, catch: Catch) -> Report:
     number = session.watcher.add(catch)
-    line = f"Catch {number}: {catch.condition}, in {_scope_text(catch.scope)}"
+    line = f"Catch {number}: {catch.condition}, for {_scope_text(catch.scope, catch.subject)}"
     return Report([line], _catch_data(number, catch))
 
 
@@ -85,6 +82,15 @@ def _catch_node(session: Session, arguments: Arguments) -> Report:
     return _add(session, NodeCatch(_scope(arguments)))
 
 
+def _catch_error(session: Session, arguments: Arguments) -> Report:
+    """Stop where TVM raises an error, and show it.
+    Usage: ml catch error [-json] [REGEX...]
+
+    REGEX  stop only for errors whose kind matches at the start, such as InternalError
+    """
+    return _add(session, ErrorCatch(_scope(arguments)))
+
+
 def _list(session: Session, arguments: Arguments) -> Report:
     """List the catches, and what each has checked in this run.
     Usage: ml catch list [-json]
@@ -97,7 +103,7 @@ def _list(session: Session, arguments: Arguments) -> Report:
             catch.condition,
             str(catch.checked),
             str(catch.hits),
-            _scope_text(catch.scope),
+            _scope_text(catch.scope, catch.subject),
         )
         for number, catch in catches.items()
     ]
@@ -165,6 +171,7 @@ COMMANDS = (
     Command("catch nan", _catch_nan, _FROM_GRAPH, "names"),
     Command("catch above", _catch_above, _FROM_GRAPH, "names"),
     Command("catch node", _catch_node, _FROM_GRAPH, "names"),
+    Command("catch error", _catch_error, {}, "none"),
     Command("catch list", _list, {}, "none"),
     Command("catch delete", _delete, {}, "none"),
     Command("next", _next, {}, "none", resumes=True),

@@ -8,9 +8,10 @@ from mlpeek.commands.arguments import Arguments
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.values import identity, stats_data
 from mlpeek.runtimes import GRAPHS
+from mlpeek.runtimes.protocol import Raised
 from mlpeek.views.finding import Evidence
 from mlpeek.watch.watch import Stop
-from mlpeek.watch.watcher import stop_lines
+from mlpeek.watch.watcher import error_lines, stop_lines
 
 
 def _evidence_data(evidence: Evidence) -> dict[str, Any]:
@@ -28,6 +29,8 @@ def _why(session: Session, arguments: Arguments) -> Report:
     arguments.expect_no_operands()
     target = session.target()
     stop = session.watcher.last if target.kind != "core" else None
+    if isinstance(stop, Raised):
+        return Report(error_lines(stop), {"cause": "error", "error": stop._asdict()})
     if not stop:
         found = GRAPHS.inquest(target)
         stop = Stop(

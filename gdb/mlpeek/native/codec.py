@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mlpeek.native.library import function
 
-_STRUCT_CODES = "fdbhiq"  # by enum mlpeek_value_type
+_STRUCT_CODES = "fdbhiqBHIQ"  # by enum mlpeek_value_type
 
 
 class _Format(ctypes.Structure):

@@ -10,7 +10,7 @@ from typing import Any
 
 from mlpeek.errors import PeekError, UnreadableError
 
-ABI = 2  # MLPEEK_ABI in include/mlpeek/base.h
+ABI = 3  # MLPEEK_ABI in include/mlpeek/base.h
 
 _CHECKOUT = os.path.normpath(os.path.join(__file__, "../../../.."))
 _OK, _UNREADABLE, _INVALID, _TOO_LARGE, _CANCELLED, _SYSTEM = range(6)

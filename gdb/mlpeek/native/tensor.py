@@ -137,7 +137,8 @@ class Elements:
         fields = _STATS.unpack(result)
         stats = Stats._make(fields[:-2])
         if self.format.is_integer and self.count:
-            return stats._replace(min=fields[-2], max=fields[-1])
+            least, most = (n % 2**64 if self.format.value_code == "Q" else n for n in fields[-2:])
+            return stats._replace(min=least, max=most)
         return stats
 
     def stats_at(self, address: int) -> Stats:

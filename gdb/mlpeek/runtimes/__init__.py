@@ -1,6 +1,7 @@
 """Each runtime turns memory into views. A new one is a folder here and an entry in RUNTIMES."""
 
 from mlpeek.runtimes.ggml.runtime import GGML
+from mlpeek.runtimes.tvm.runtime import TVM
 
-RUNTIMES = (GGML,)
+RUNTIMES = (GGML, TVM)
 GRAPHS = next(runtime.graphs for runtime in RUNTIMES if runtime.graphs)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from mlpeek.target.hooks import Hooks
+from mlpeek.target.hooks import Handler, Hooks
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.views.finding import Finding
 from mlpeek.views.graph import GraphView, Step
-from mlpeek.views.node import Node
+from mlpeek.views.node import Child, Node
 from mlpeek.views.tensor import Tensor
 
 
@@ -17,6 +17,7 @@ class Printer(NamedTuple):
     name: str  # as `info pretty-printer` lists it
     node: Callable[[Target, Subject], Node]
     follows_pointers: bool = True  # not for types that come in arrays
+    is_base: bool = False  # It also prints what derives from the type, or wraps it.
 
 
 class Census(NamedTuple):
@@ -24,6 +25,36 @@ class Census(NamedTuple):
 
     tensors: list[Tensor]
     gaps: list[str]  # why some memory was not searched
+
+
+class Listed(NamedTuple):
+    """Something other than a tensor that `ml list` shows."""
+
+    kind: str
+    name: str
+    address: int
+    type: str
+    text: str
+
+
+class Inspection(Protocol):
+    """An object whose runtime knows its fields."""
+
+    @property
+    def types(self) -> Sequence[str]:
+        """The name of its type, then those of its ancestors."""
+
+    def data(self, depth: int) -> dict[str, Any]: ...
+
+    def field(self, path: str) -> Subject | Child: ...
+
+    def source(self) -> str: ...
+
+
+class Raised(NamedTuple):
+    kind: str
+    message: str
+    address: int | None  # of the error object, if it has been made yet
 
 
 class Listener(Protocol):
@@ -65,3 +96,9 @@ class Runtime(NamedTuple):
     identify: Callable[[Target, int], Subject]
     census: Callable[[Target], Census]
     graphs: Graphs | None = None
+    wrappers: frozenset[str] = frozenset()  # types that print as the member that they hold
+    # It adds to the list it is given the reasons why some memory was not searched.
+    listed: Callable[[Target, list[str]], list[Listed]] = lambda _target, _gaps: []
+    inspect: Callable[[Target, Subject], Inspection | None] = lambda _target, _subject: None
+    # The hooks that report each error to a function, which says whether to stop.
+    error_hooks: Callable[[Callable[[Raised], bool]], dict[str, Handler]] = lambda _: {}

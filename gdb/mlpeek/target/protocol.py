@@ -54,6 +54,15 @@ class Subject(NamedTuple):
     contents: Callable[[], bytes] | None = None  # of an object; None behind a pointer
 
 
+class Described(NamedTuple):
+    """A member of an object, as the debug information has it."""
+
+    name: str
+    offset: int
+    is_enum: bool
+    text: Callable[[], str]
+
+
 class Frame(NamedTuple):
     """A real frame: inlined calls and tail calls have none."""
 
@@ -92,6 +101,12 @@ class Target(Protocol):
 
     def function_addresses(self, name: str) -> list[int]:
         """The entry of each function of this name."""
+
+    def function_at(self, address: int) -> str:
+        """Its full name by the debug information; empty if there is none."""
+
+    def members(self, type_name: str, anchor: str, address: int) -> list[Described]:
+        """Of the object that has a struct named `anchor` at an address; offsets count from that."""
 
     def stacks(self) -> list[Stack]:
         """The selected thread's, then those of the others if they can be looked at now."""

@@ -11,6 +11,10 @@ from mlpeek.native.memory import Reader
 from mlpeek.target.core import FileCheck, core_of
 from mlpeek.target.memory import is_readable
 from mlpeek.target.protocol import Region, Target, per_target
+from mlpeek.text import byte_size
+
+# Sanitizers and JITs reserve far more than this, and keep no small objects there.
+_MAX_REGION = 64 << 30
 
 
 class Source(NamedTuple):
@@ -49,3 +53,19 @@ def is_mapped(target: Target, address: int) -> bool:
 
 def memory_map(target: Target) -> list[Region]:
     return core_of(target).regions() if target.kind == "core" else target.regions()
+
+
+def searchable_regions(target: Target, gaps: list[str]) -> list[Region]:
+    """Where objects can be. It adds to `gaps` the reason for each region that it leaves out."""
+    regions = []
+    for region in memory_map(target):
+        # Reading a device's memory can stall or disturb it.
+        is_device = region.path.startswith("/dev/") and not region.path.startswith("/dev/zero")
+        if not region.writable or is_device:
+            continue
+        if region.end - region.start > _MAX_REGION:
+            amount = byte_size(region.end - region.start)
+            gaps.append(f"the {amount} at {region.start:#x} is too large to search")
+        else:
+            regions.append(region)
+    return regions

@@ -48,7 +48,7 @@ def _price_of_element(tensor: Tensor, storage: Storage) -> float:
     """In contiguous f32 elements. Gaps cost the bytes read through them, or a read to skip them."""
     format_ = storage.encoding.format
     run = max(len(tensor.axes[storage.block_axis].indexes), 1) if format_.block_size > 1 else 1
-    cost = float(run * (4 if format_.value_code in "diq" else 1))
+    cost = float(run * (4 if format_.value_code in "diqIQ" else 1))
     elements, reach = run, run * format_.block_bytes / format_.block_size
     for stride, count in sorted(
         (abs(axis.stride * axis.indexes.step), len(axis.indexes))

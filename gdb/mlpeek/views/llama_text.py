@@ -18,5 +18,5 @@ def llama_text(tensor: Tensor, edge_items: int = EDGE_ITEMS) -> str:
     first, second = [*(escaped(name) + _braced(shape) for _, name, shape in inputs), "", ""][:2]
     return (
         f"common_debug_cb_eval: {escaped(tensor.name):>24} = ({escaped(tensor.dtype)}) {op:>10}"
-        f"({first}, {second}}}) = {_braced(tensor.shape)}\n"
+        f"({first}, {second}}}) = {_braced(tuple(tensor.inside_out(tensor.shape)))}\n"
     ) + tensor.read(lambda elements: elements.llama_text(edge_items))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple, TypeVar, Union
 
@@ -63,7 +63,7 @@ Memo = dict[Hashable, Any]
 class Tensor(NamedTuple):
     name: str
     dtype: str
-    axes: tuple[Axis, ...]  # innermost first
+    axes: tuple[Axis, ...]  # in the runtime's own order
     # Works out where the values are, or raises PeekError with the reason why there are none.
     storage: Callable[[], Storage]
     address: int | None = None  # of the runtime's object
@@ -74,6 +74,7 @@ class Tensor(NamedTuple):
     max_rank: int = 0  # a slice may also name the runtime's further axes of 1, up to this many
     is_allocated: bool = True
     is_mask: bool = False  # -Inf is normal in it
+    is_row_major: bool = False  # Its axes come outermost first, where ggml's come innermost first.
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -99,13 +100,22 @@ class Tensor(NamedTuple):
         names = (quoted(name) if name else f"{address:#x}" for address, name, _ in making.inputs)
         return f"{making.op}({', '.join(names)})"
 
+    def inside_out(self, items: Iterable[T]) -> list[T]:
+        """From the runtime's order of axes to innermost first, and back."""
+        return list(items)[:: -1 if self.is_row_major else 1]
+
+    def outermost(self, index: int) -> Tensor:
+        """One index along the outermost axis."""
+        inner: list[Pick] = [slice(None)] * (len(self.shape) - 1)
+        return self.sliced(self.inside_out([*inner, index]))
+
     def coordinates(self, position: int) -> list[int]:
         """Of the element at this position, where the innermost axis varies fastest."""
         found = []
-        for count in self.shape:
+        for count in self.inside_out(self.shape):
             position, index = divmod(position, count)
             found.append(index)
-        return found
+        return self.inside_out(found)
 
     def stored_coordinates(self, position: int) -> list[int]:
         """The same element's coordinates before any slice was taken."""
@@ -151,9 +161,11 @@ class Tensor(NamedTuple):
     def opened(self) -> Iterator[tuple[Elements, Source]]:
         storage = self.storage()
         # Removed axes go last, where they affect neither the order nor the brackets.
-        order = sorted(range(len(self.axes)), key=lambda index: not self.axes[index].shown)
+        order = sorted(
+            self.inside_out(range(len(self.axes))), key=lambda index: not self.axes[index].shown
+        )
         axes = [self.axes[index][:2] for index in order]
-        block_axis = order.index(storage.block_axis)
+        block_axis = order.index(storage.block_axis) if order else 0
         with open_source(storage.target, *self.span(storage), storage.file_check) as source:
             yield (
                 Elements(source.reader, storage.address, storage.encoding, axes, block_axis),

@@ -78,12 +78,14 @@ def values_node(tensor: Tensor) -> Node:
 
 def _nested(tensor: Tensor) -> Node:
     """Opens from the outermost axis inwards, down to single numbers."""
-    *inner, count = tensor.shape
+    if not tensor.shape:
+        return Node(lambda _: number(tensor.read(Elements.values)[0]), lambda: iter(()))
+    *inner, count = tensor.inside_out(tensor.shape)
     if not inner:
         numbers = sequence("", count, lambda indexes: _numbers(tensor, indexes))
         return numbers._replace(text=lambda _: _row_text(tensor))
 
     def parts(indexes: range) -> list[Child]:
-        return [_nested(tensor.sliced([*[slice(None)] * len(inner), i])) for i in indexes]
+        return [_nested(tensor.outermost(i)) for i in indexes]
 
     return sequence(tensor.type_text, count, parts)

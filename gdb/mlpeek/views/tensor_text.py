@@ -94,7 +94,7 @@ def block_place(found: Survey) -> str:
     """For a quantized tensor, the row and block that hold the first bad element."""
     storage = found.tensor.storage()
     block_size = storage.encoding.format.block_size
-    if block_size == 1 or storage.block_axis or found.first_bad < 0:
+    if block_size == 1 or storage.block_axis or found.tensor.is_row_major or found.first_bad < 0:
         return ""
     column, *outer = found.tensor.stored_coordinates(found.first_bad)
     matrix = f" of matrix {outer[1]}" if len(outer) == 2 else ""

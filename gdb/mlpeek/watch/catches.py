@@ -9,6 +9,7 @@ from mlpeek.watch.watch import Scope, Stop, Watch
 
 class Catch(Watch):
     kind = ""
+    subject = "node"
     hits = 0
 
     def restart(self) -> None:
@@ -89,3 +90,9 @@ class Countdown(Watch):
         self._left -= step.is_computed
         is_due = step.is_computed and self._left == 0
         return Stop("computed", step.explain(), is_brief=True) if is_due else None
+
+
+class ErrorCatch(Catch):
+    """It sees no nodes. Its patterns are for an error's kind."""
+
+    kind = subject = "error"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 
-from mlpeek.runtimes.protocol import Tracker
+from mlpeek.runtimes import RUNTIMES
+from mlpeek.runtimes.protocol import Raised, Tracker
 from mlpeek.target.hooks import Hooks
 from mlpeek.target.protocol import Target
-from mlpeek.text import counted
+from mlpeek.text import counted, escaped
 from mlpeek.views.finding import finding_lines
 from mlpeek.views.graph import Step
-from mlpeek.watch.catches import Catch, Countdown
+from mlpeek.watch.catches import Catch, Countdown, ErrorCatch
 from mlpeek.watch.trace import Trace
 from mlpeek.watch.watch import Stop, Watch
 
@@ -21,21 +22,34 @@ def stop_lines(stop: Stop) -> list[str]:
     return [first[0].upper() + first[1:], *finding_lines(stop.finding)]
 
 
+def error_lines(error: Raised) -> list[str]:
+    first, *others = (
+        escaped(line).replace('\\"', '"') for line in f"{error.kind}: {error.message}".splitlines()
+    )
+    where = [f"  `ml object {error.address:#x}` shows its backtrace"] if error.address else []
+    return [first, *(f"  {line}".rstrip() for line in others), *where]
+
+
 class Watcher:
     def __init__(
         self,
         tracker: Tracker,
-        hooks: Hooks,
+        make_hooks: Callable[[], Hooks],
         target: Callable[[], Target],
         write: Callable[[str], None],
     ) -> None:
         self._tracker = tracker
-        self._hooks = hooks
+        self._hooks, self._error_hooks = make_hooks(), make_hooks()
+        self._error_handlers = {
+            name: handler
+            for runtime in RUNTIMES
+            for name, handler in runtime.error_hooks(self._raised).items()
+        }
         self._target = target
         self.write = write
         self.catches: dict[int, Catch] = {}
         self.trace: Trace | None = None
-        self.last: Stop | None = None
+        self.last: Stop | Raised | None = None
         self._countdown: Countdown | None = None
         self._numbers = itertools.count(1)
         self._watches: list[tuple[int, Watch]] = []
@@ -64,7 +78,13 @@ class Watcher:
 
     def _update(self) -> None:
         unnumbered = [(0, watch) for watch in (self.trace, self._countdown) if watch]
-        self._watches = [*self.catches.items(), *unnumbered]
+        numbered = [
+            (n, catch) for n, catch in self.catches.items() if catch.kind != ErrorCatch.kind
+        ]
+        self._watches = [*numbered, *unnumbered]
+        self._error_hooks.at_entries(
+            self._error_handlers if len(numbered) < len(self.catches) else {}
+        )
         first = min((watch.scope.from_graph for _, watch in self._watches), default=None)
         self._tracker.follow(self._target(), self._hooks, self, first)
 
@@ -87,6 +107,17 @@ class Watcher:
         if stops:
             self.last = next((stop for _, stop in stops if stop.finding.verdict), stops[0][1])
         return bool(stops)
+
+    def _raised(self, error: Raised) -> bool:
+        for number, catch in self.catches.items():
+            if catch.kind == ErrorCatch.kind and catch.scope.passes(error.kind):
+                catch.hits += 1
+                self.last = error
+                self.write(
+                    f"\nCatch {number}: " + "".join(f"{line}\n" for line in error_lines(error))
+                )
+                return True
+        return False
 
     def _report(self, number: int, stop: Stop) -> None:
         lines = stop_lines(stop)
@@ -122,7 +153,7 @@ class Watcher:
     def process_started(self) -> None:
         self.last = None
         self._told.clear()
-        for _, watch in self._watches:
+        for watch in (*self.catches.values(), *filter(None, [self.trace])):
             watch.restart()
 
     def resumed(self) -> None:
@@ -130,7 +161,9 @@ class Watcher:
 
     def process_ended(self, *, has_exited: bool) -> None:
         subjects: dict[str, Watch] = {
-            f"catch {n} ({c.condition})": c for n, c in self.catches.items()
+            f"catch {n} ({c.condition})": c
+            for n, c in self.catches.items()
+            if c.kind != ErrorCatch.kind
         }
         if self.trace:
             subjects["the trace"] = self.trace

@@ -30,7 +30,7 @@ def register() -> None:
         _Unavailable(f"mlpeek: {error}")
         return
 
-    from mlpeek.frontends.gdb import commands, functions, parameters, printers, target
+    from mlpeek.frontends.gdb import commands, functions, parameters, printers, target, types
 
-    for part in (target, printers, commands, functions, parameters):
+    for part in (target, types, printers, commands, functions, parameters):
         part.register()

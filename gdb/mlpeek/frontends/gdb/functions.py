@@ -8,12 +8,21 @@ from collections.abc import Callable
 import gdb
 
 from mlpeek.commands.arguments import name_filter
-from mlpeek.commands.operands import graph_node, identify, tensor_named, tensor_of
+from mlpeek.commands.operands import (
+    graph_node,
+    identified,
+    identify,
+    inspection_of,
+    tensor_named,
+    tensor_of,
+)
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console
+from mlpeek.frontends.gdb.printers import child_value
 from mlpeek.frontends.gdb.target import current_target
 from mlpeek.frontends.gdb.values import subject_of, value_for
 from mlpeek.native.tensor import Elements, Stats
+from mlpeek.target.protocol import Subject
 from mlpeek.views.tensor import Tensor, naming
 
 
@@ -41,7 +50,7 @@ def _stats(value: gdb.Value) -> Stats:
 
 
 def ml(address: gdb.Value) -> gdb.Value:
-    """The tensor, graph, context or buffer at an address. It needs no debug information.
+    """The tensor, graph or other object at an address. It needs no debug information.
     Usage: $ml(ADDRESS)
     """
     return value_for(identify(current_target(), subject_of(address).address or 0))
@@ -77,13 +86,30 @@ def ml_absmax(tensor: gdb.Value) -> float:
     return float(_stats(tensor).absmax)
 
 
-def ml_is(tensor: gdb.Value, regex: gdb.Value) -> int:
-    """1 if a regular expression matches at the start of a tensor's name; else 0, also for null.
-    Usage: $ml_is(TENSOR, "REGEX")
+def ml_is(value: gdb.Value, regex: gdb.Value) -> int:
+    """1 if a regex matches at the start of a tensor's name, or of the key of an object's type
+    or one of its ancestors; else 0, also for null.
+    Usage: $ml_is(OBJECT, "REGEX")
     """
-    passes = name_filter([_string(regex)])
-    is_null = not _is_string(tensor) and subject_of(tensor).address == 0
-    return int(not is_null and passes(_tensor(tensor).name))
+    passes, target = name_filter([_string(regex)]), current_target()
+    if _is_string(value):
+        return int(passes(_tensor(value).name))
+    if (subject := subject_of(value)).address == 0:
+        return 0
+    inspection = inspection_of(target, identified(target, subject))
+    return int(any(map(passes, inspection.types if inspection else [_tensor(value).name])))
+
+
+def ml_field(value: gdb.Value, path: gdb.Value) -> gdb.Value | float:
+    """A field of a TVM object, at the end of a path such as "args[0].op".
+    Usage: $ml_field(OBJECT, "PATH")
+    """
+    target = current_target()
+    subject = identified(target, subject_of(value))
+    if not (inspection := inspection_of(target, subject)):
+        raise PeekError(f"a {subject.type_name} has no reflected fields")
+    found = inspection.field(_string(path))
+    return value_for(found) if isinstance(found, Subject) else child_value(found)
 
 
 class _Function(gdb.Function):
@@ -101,5 +127,5 @@ class _Function(gdb.Function):
 
 
 def register() -> None:
-    for function in (ml, ml_tensor, ml_node, ml_nan, ml_absmax, ml_is):
+    for function in (ml, ml_tensor, ml_node, ml_nan, ml_absmax, ml_is, ml_field):
         _Function(function)

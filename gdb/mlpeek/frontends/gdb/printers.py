@@ -14,6 +14,7 @@ import gdb.printing
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console, values
 from mlpeek.frontends.gdb.target import current_target
+from mlpeek.frontends.gdb.types import PRINTERS, data_fields
 from mlpeek.views.budget import Budget
 from mlpeek.views.node import Child, Display, Node, Single
 
@@ -60,7 +61,7 @@ def _text_node(text: str) -> Node:
     return Node(lambda _: text)
 
 
-def _child_value(child: Child) -> gdb.Value | float:
+def child_value(child: Child) -> gdb.Value | float:
     if isinstance(child, Single):
         return gdb.Value(child).cast(gdb.lookup_type("float"))
     if isinstance(child, (int, float)):
@@ -125,11 +126,11 @@ class _Printer:
         try:
             for name, child in self._node.children():
                 names.add(name)
-                yield name, _child_value(child)
+                yield name, child_value(child)
             if self._node.lists_members and self._value is not None:
                 yield from _other_members(self._value, names)
         except Exception as error:
-            yield "error", _child_value(_reason(error))
+            yield "error", child_value(_reason(error))
 
 
 def _other_members(value: gdb.Value, shown: set[str]) -> Iterator[tuple[str, gdb.Value]]:
@@ -137,8 +138,8 @@ def _other_members(value: gdb.Value, shown: set[str]) -> Iterator[tuple[str, gdb
     if value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR:
         value = value.dereference()
     if value.type.strip_typedefs().code == gdb.TYPE_CODE_STRUCT:
-        for field in value.type.strip_typedefs().fields():
-            if field.name not in shown and field.name != "padding":
+        for field, _, _ in data_fields(value.type.strip_typedefs()):
+            if field.name not in shown and field.name != "padding" and not field.is_base_class:
                 yield field.name or "anonymous", value[field]
 
 
@@ -147,12 +148,12 @@ def _node_for(value: gdb.Value) -> Node:
     if subject.address == 0:
         raise PeekError("null")
     assert subject.type_name
-    return values.PRINTERS[subject.type_name].node(current_target(), subject)
+    return PRINTERS[subject.type_name].node(current_target(), subject)
 
 
 class _Collection(gdb.printing.PrettyPrinter):
     def __init__(self) -> None:
-        names = {printer.name for printer in values.PRINTERS.values()}
+        names = {printer.name for printer in PRINTERS.values()}
         self._by_name = {name: gdb.printing.SubPrettyPrinter(name) for name in sorted(names)}
         super().__init__("mlpeek", list(self._by_name.values()))
 
@@ -165,7 +166,7 @@ class _Collection(gdb.printing.PrettyPrinter):
             return _Printer(lambda: node, None, is_pointer=False)
         try:
             known = values.printed_type(value)
-            if not known or not self._by_name[values.PRINTERS[known[0]].name].enabled:
+            if not known or not self._by_name[PRINTERS[known[0].name].name].enabled:
                 return None
             # gdb has its own words for a value that it cannot fetch, and /x asks for the bits.
             if values.dereferenced(value).is_optimized_out or "format" in _print_options():

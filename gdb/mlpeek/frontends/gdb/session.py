@@ -19,7 +19,7 @@ _ROUTINE_SIGNALS = ("SIGINT", "SIGTRAP", "SIGSTOP", "0")
 
 class GdbSession:
     def __init__(self) -> None:
-        self.watcher = Watcher(GRAPHS.tracker, GdbHooks(), current_target, console.announce)
+        self.watcher = Watcher(GRAPHS.tracker, GdbHooks, current_target, console.announce)
         self._pid = 0
         gdb.events.cont.connect(self._resumed)
         gdb.events.stop.connect(self._stopped)

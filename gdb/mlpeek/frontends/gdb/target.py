@@ -12,7 +12,8 @@ import gdb
 
 from mlpeek.errors import PeekError, UnreadableError
 from mlpeek.frontends.gdb import stacks
-from mlpeek.target.protocol import Layout, Member, Region, Section, Stack
+from mlpeek.frontends.gdb.members import members_of
+from mlpeek.target.protocol import Described, Layout, Member, Region, Section, Stack
 
 # gdb before 15 dies of an internal error if asked for more than it can allocate.
 _MAX_READ = 64 << 20
@@ -139,6 +140,18 @@ class GdbTarget:
             for address in {place.pc for place in places if place.pc}
             if output_of(f"info symbol {address:#x}").startswith(f"{name} in section .text")
         )
+
+    def function_at(self, address: int) -> str:
+        try:
+            block = gdb.block_for_pc(address)
+        except RuntimeError:
+            return ""
+        while block and block.superblock and block.superblock.function:  # out of inlined calls
+            block = block.superblock
+        return block.function.name if block and block.function else ""
+
+    def members(self, type_name: str, anchor: str, address: int) -> list[Described]:
+        return members_of(type_name, anchor, address)
 
     def stacks(self) -> list[Stack]:
         return stacks.read_stacks(self._inferior)

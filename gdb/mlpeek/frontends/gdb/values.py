@@ -12,10 +12,9 @@ import gdb
 
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb.target import layout_of, struct_type
-from mlpeek.runtimes import RUNTIMES
+from mlpeek.frontends.gdb.types import PRINTERS, Part, known_part
 from mlpeek.target.protocol import Subject
 
-PRINTERS = {name: printer for runtime in RUNTIMES for name, printer in runtime.printers.items()}
 _TYPE_NAMES = list(PRINTERS)
 
 _MAGIC = int.from_bytes(b"mlpeek\x00\x7f", "little")
@@ -52,12 +51,6 @@ def value_for(subject: Subject) -> gdb.Value:
     return make_token(_TYPE_NAMES.index(subject.type_name), subject.address)
 
 
-def _known_name(type_: gdb.Type) -> str | None:
-    while type_.name not in PRINTERS and type_.code == gdb.TYPE_CODE_TYPEDEF:
-        type_ = type_.target()
-    return type_.name if type_.name in PRINTERS else None
-
-
 def _contents(value: gdb.Value) -> bytes:
     size = value.type.sizeof
     if value.type.strip_typedefs().code == gdb.TYPE_CODE_INT:
@@ -70,16 +63,16 @@ def dereferenced(value: gdb.Value) -> gdb.Value:
     return value.referenced_value() if value.type.strip_typedefs().code in _REFERENCES else value
 
 
-def printed_type(value: gdb.Value) -> tuple[str, bool] | None:
-    """The name under which mlpeek knows a value's type, and whether the value points to one."""
+def printed_type(value: gdb.Value) -> tuple[Part, bool] | None:
+    """The part of a value that mlpeek knows, and whether the value points to it."""
     type_ = value.type
-    if name := _known_name(type_):
-        return name, False
+    if part := known_part(type_):
+        return part, False
     type_ = type_.strip_typedefs()
     if type_.code in _REFERENCES:
         return printed_type(value.referenced_value())
-    if type_.code == gdb.TYPE_CODE_PTR and (name := _known_name(type_.target())):
-        return (name, True) if PRINTERS[name].follows_pointers else None
+    if type_.code == gdb.TYPE_CODE_PTR and (part := known_part(type_.target())):
+        return (part, True) if PRINTERS[part.name].follows_pointers else None
     return None
 
 
@@ -96,10 +89,13 @@ def subject_of(value: gdb.Value) -> Subject:
         if type_.code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_PTR):
             raise PeekError(f"a value of type `{value.type}` is not a tensor or an address")
         return Subject(None, int(value) % 2**64)
-    name, is_pointer = known
+    (name, offset, inner), is_pointer = known
+    inner = inner.strip_typedefs()
     if is_pointer:
-        return Subject(name, int(value), layout_of(type_.target().strip_typedefs()))
+        return Subject(name, int(value) and int(value) + offset, layout_of(inner))
     if type_.code != gdb.TYPE_CODE_STRUCT:
         return Subject(name, None, contents=lambda: _contents(value))
-    address = None if value.address is None else int(value.address)
-    return Subject(name, address, layout_of(type_), lambda: _contents(value))
+    address = None if value.address is None else int(value.address) + offset
+    return Subject(
+        name, address, layout_of(inner), lambda: _contents(value)[offset : offset + inner.sizeof]
+    )

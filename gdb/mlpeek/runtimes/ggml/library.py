@@ -11,7 +11,7 @@ import re
 import struct
 from typing import NamedTuple
 
-from mlpeek.errors import PeekError, UnreadableError
+from mlpeek.errors import NotLoadedError, UnreadableError
 from mlpeek.target.constants import find_bytes, literal_sections, table_sections
 from mlpeek.target.memory import c_string, section_at, word, words
 from mlpeek.target.protocol import Target, per_target
@@ -115,4 +115,4 @@ def find_libraries(target: Target) -> list[Library]:
 def libraries(target: Target) -> list[Library]:
     if found := find_libraries(target):
         return found
-    raise PeekError("ggml is not loaded: no library of the program has its table of types")
+    raise NotLoadedError("ggml is not loaded: no library of the program has its table of types")

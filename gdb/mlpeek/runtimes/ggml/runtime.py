@@ -14,7 +14,7 @@ from mlpeek.runtimes.ggml.execution.inquest import inquest
 from mlpeek.runtimes.ggml.execution.tracker import TRACKER
 from mlpeek.runtimes.ggml.graph import read_graph
 from mlpeek.runtimes.ggml.header import read_header
-from mlpeek.runtimes.ggml.library import find_libraries
+from mlpeek.runtimes.ggml.library import find_libraries, libraries
 from mlpeek.runtimes.ggml.masks import find_masks
 from mlpeek.runtimes.ggml.search import Inventory
 from mlpeek.runtimes.protocol import Census, Graphs, Printer, Runtime
@@ -41,6 +41,7 @@ def _printers() -> dict[str, Printer]:
 
 
 def _identify(target: Target, address: int) -> Subject:
+    libraries(target)
     readers = {
         "ggml_backend_buffer": read_buffer,
         "ggml_context": read_context,

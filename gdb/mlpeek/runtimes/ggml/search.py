@@ -19,14 +19,11 @@ from mlpeek.runtimes.ggml.context import (
 )
 from mlpeek.runtimes.ggml.header import Header, read_header
 from mlpeek.target.protocol import Region, Target
-from mlpeek.target.provenance import memory_map, open_source
-from mlpeek.text import byte_size
+from mlpeek.target.provenance import open_source, searchable_regions
 
 # Small, so that data which one step reveals is skipped in the next.
 _STEP = 4 << 20
 _OVERLAP = 32  # A context may straddle two steps.
-# Sanitizers and JITs reserve far more than this, and keep no small objects there.
-_MAX_REGION = 64 << 30
 
 
 class Inventory:
@@ -41,17 +38,11 @@ class Inventory:
         self._data: list[tuple[int, int]] = []  # sorted ranges that hold no context
 
         # Contexts are small allocations, and weights large ones, so small regions come first.
-        regions = [region for region in memory_map(target) if region.writable]
+        regions = searchable_regions(target, self.gaps)
         regions.sort(key=lambda region: (region.path != "[heap]", region.end - region.start))
         progress.each(regions, [1] * len(regions), self._search_region)
 
     def _search_region(self, region: Region) -> None:
-        if region.path.startswith("/dev/") and not region.path.startswith("/dev/zero"):
-            return  # Reading a device's memory can stall or disturb it.
-        if region.end - region.start > _MAX_REGION:
-            amount = byte_size(region.end - region.start)
-            self.gaps.append(f"the {amount} at {region.start:#x} is too large to search")
-            return
         start = region.start
         while (start := self._past_data(start)) < region.end:
             following = bisect.bisect(self._data, (start, start))

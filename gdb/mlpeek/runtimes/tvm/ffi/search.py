@@ -1,0 +1,39 @@
+"""Finds live objects of some classes by their headers."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from mlpeek import progress
+from mlpeek.errors import PeekError
+from mlpeek.native.memory import WordRule
+from mlpeek.runtimes.tvm.ffi.heap import MAX_WEAK, FfiObject, Heap
+from mlpeek.target.protocol import Region
+from mlpeek.target.provenance import open_source, searchable_regions
+
+
+def find_objects(heap: Heap, indexes: list[int], gaps: list[str]) -> list[FfiObject]:
+    target = heap.target
+    # The words are the two counts, the type index and the deleter.
+    pattern = (
+        WordRule(1, -1, min(indexes), max(indexes)),
+        WordRule(0, -1, 2**32 + 1, MAX_WEAK << 32),
+        WordRule(2, -1, 2**16, 2**56),
+    )
+    found = []
+
+    def search(region: Region) -> None:
+        try:
+            with open_source(target, region.start, region.end) as source:
+                hits = source.reader.search(region.start, region.end - region.start, pattern)
+        except PeekError as error:
+            gaps.append(str(error))
+            return
+        for hit in hits:
+            if int.from_bytes(heap.read(hit + 8, 4), "little") in indexes:
+                with suppress(PeekError):
+                    found.append(heap.object_at(hit))
+
+    regions = searchable_regions(target, gaps)
+    progress.each(regions, [region.end - region.start for region in regions], search)
+    return found

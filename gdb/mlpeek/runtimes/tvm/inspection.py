@@ -1,0 +1,113 @@
+"""A TVM value as `ml object`, `ml ir`, `$ml_field` and `$ml_is` see it."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from mlpeek.errors import PeekError
+from mlpeek.runtimes.tvm.ffi.heap import FfiObject
+from mlpeek.runtimes.tvm.members import HEADER_TYPE
+from mlpeek.runtimes.tvm.nodes import child_for
+from mlpeek.runtimes.tvm.objects import Unknown, Value, Word
+from mlpeek.runtimes.tvm.script import full_text, is_ir, one_line
+from mlpeek.target.protocol import Subject, Target
+from mlpeek.text import quoted
+from mlpeek.views.node import Child
+
+_STEP = re.compile(r"""\.?(\w+)|\[(-?\d{1,18})\]|\[["']?([^]"']*)["']?\]""")
+
+
+def _data(value: Value, depth: int, expanded: set[int]) -> Any:
+    """An object that is met again, or lies too deep, has only its type and address."""
+    if isinstance(value, Unknown):
+        return {"unknown": value.reason}
+    if isinstance(value, Word):
+        return value.text
+    if isinstance(value, bytes):
+        return {"bytes": value.hex()}
+    if not isinstance(value, FfiObject):
+        return value
+    data: dict[str, Any] = {"type": value.key, "address": value.address}
+    if depth < 1 or value.address in expanded:
+        return data
+    expanded.add(value.address)
+
+    def inner(member: Value) -> Any:
+        return _data(member, depth - 1, expanded)
+
+    try:
+        if value.kind == "sequence":
+            return {**data, "fields": [inner(item) for item in value.items()]}
+        if value.kind == "mapping":
+            return {**data, "fields": [[inner(key), inner(item)] for key, item in value.pairs()]}
+        if value.kind == "tensor":
+            tensor = value.tensor()
+            return {**data, "fields": {"dtype": tensor.dtype, "shape": tensor.shape}}
+        return {**data, "fields": {name: inner(member) for name, member in value.fields().items()}}
+    except PeekError as error:
+        return {**data, "unknown": str(error)}
+
+
+def _key_matches(key: Value, wanted: str) -> bool:
+    """A module's functions are keyed by global variables, which go by their names."""
+    return (
+        wanted in (key, str(key))
+        if not isinstance(key, FfiObject)
+        else key.fields().get("name_hint") == wanted
+    )
+
+
+def _member(value: Value, step: re.Match[str]) -> Value:
+    if not isinstance(value, FfiObject):
+        raise PeekError(f"{one_line(value, 60)} has no {quoted(step[0])}")
+    wanted = step[1] or step[2] or step[3]
+    if value.kind == "sequence" and step[2]:
+        if not -value.length() <= int(wanted) < value.length():
+            raise PeekError(f"index {wanted} is outside the {value.key} of {value.length()}")
+        index = int(wanted) % value.length()
+        return value.items(range(index, index + 1))[0]
+    if value.kind == "mapping":
+        for key, item in value.pairs():
+            if _key_matches(key, wanted):
+                return item
+        raise PeekError(f"the {value.key} has no key {quoted(wanted)}")
+    if wanted not in value.fields():
+        names = ", ".join(value.fields()) or "none"
+        raise PeekError(f"a {value.key} has no field {quoted(wanted)}; it has {names}")
+    return value.fields()[wanted]
+
+
+class TvmInspection:
+    def __init__(self, target: Target, value: Value) -> None:
+        if isinstance(value, Unknown):
+            raise PeekError(value.reason)
+        self._target = target
+        self._value: Value = value
+        plain = value.kind if isinstance(value, Word) else type(value).__name__.removesuffix("Type")
+        self.types = value.lineage if isinstance(value, FfiObject) else (plain,)
+
+    def data(self, depth: int) -> dict[str, Any]:
+        found = _data(self._value, depth, set())
+        return (
+            found
+            if isinstance(self._value, FfiObject)
+            else {"type": self.types[0], "fields": {}, "value": found}
+        )
+
+    def field(self, path: str) -> Subject | Child:
+        value, at = self._value, 0
+        while at < len(path):
+            if not (step := _STEP.match(path, at)):
+                raise PeekError(f"bad path {quoted(path)}: write it like args[0].op")
+            value, at = _member(value, step), step.end()
+            if isinstance(value, Unknown):
+                raise PeekError(value.reason)
+        if isinstance(value, FfiObject):
+            return Subject(HEADER_TYPE, value.address)
+        return child_for(self._target, value)
+
+    def source(self) -> str:
+        if not isinstance(self._value, FfiObject) or not is_ir(self._value):
+            raise PeekError(f"a {self.types[0]} is not IR; `ml object` shows its fields")
+        return full_text(self._value)

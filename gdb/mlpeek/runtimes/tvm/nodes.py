@@ -1,0 +1,96 @@
+"""TVM's values in `print`, in a variables view and in `ml object`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from mlpeek.runtimes.tvm.ffi.heap import FfiObject, Heap
+from mlpeek.runtimes.tvm.members import described_members
+from mlpeek.runtimes.tvm.objects import Object, Unknown, Value
+from mlpeek.runtimes.tvm.script import one_line
+from mlpeek.target.protocol import Target
+from mlpeek.text import bracketed, escaped
+from mlpeek.views.node import Child, Children, Display, Node, sequence
+from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor_node import tensor_text, values_node
+
+_LINE, _IN_BACKTRACE = 200, 48  # characters
+
+
+def tensor_node(tensor: Tensor) -> Node:
+    def members() -> Children:
+        yield "values", values_node(tensor)
+        yield "dtype", tensor.dtype
+        yield "shape", bracketed(tensor.shape)
+
+    return Node(lambda display: tensor_text(tensor, display), members, lists_members=True)
+
+
+def _text(value: Value, display: Display) -> str:
+    limit = _LINE if display.budget else _IN_BACKTRACE
+    if isinstance(value, Unknown):
+        return f"<{value.reason}>"
+    if not isinstance(value, FfiObject) or value.kind == "record":
+        return one_line(value, limit)
+    if value.kind == "tensor":
+        return tensor_text(value.tensor(), display)
+    if value.kind == "function":
+        name = value.fields()["name"] if display.budget else None
+        return f"Function {one_line(name, limit)}" if name else "Function"
+    if value.kind == "error":
+        text = escaped("{kind}: {message}".format_map(value.fields()))
+        return text if len(text) <= limit else f"{text[:limit]}..."
+    inside = one_line(value, limit)[1:]
+    inside = f"{inside[:-1]}}}" if inside.endswith("]") and not inside.endswith("...") else inside
+    return f"{value.key.removeprefix('ffi.')} of {value.length()} = {{{inside}"
+
+
+def child_for(target: Target, value: Value) -> Child:
+    if isinstance(value, FfiObject):
+        return object_node(target, value.address)
+    if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
+        return value
+    return _text(value, Display(None)) if isinstance(value, Unknown) else one_line(value, 4 * _LINE)
+
+
+def _entries(target: Target, mapping: Object, indexes: range) -> Sequence[Child]:
+    def entry(key: Value, value: Value) -> Node:
+        return Node(
+            lambda _: f"{one_line(key, _IN_BACKTRACE)}: {one_line(value, _LINE)}",
+            lambda: iter([("key", child_for(target, key)), ("value", child_for(target, value))]),
+        )
+
+    return [entry(*pair) for pair in mapping.pairs(indexes.stop)[indexes.start :]]
+
+
+def _children(target: Target, found: FfiObject) -> Children:
+    if found.kind == "record" or found.kind in ("function", "error"):
+        fields: dict[str, Child] = {
+            name: child_for(target, value) for name, value in found.fields().items()
+        }
+        yield from {**fields, **described_members(target, found)}.items()
+        return
+    if found.kind == "tensor":
+        node = tensor_node(found.tensor())
+    elif found.kind == "mapping":
+        node = sequence("", found.length(), lambda indexes: _entries(target, found, indexes))
+    else:
+        node = sequence(
+            "", found.length(), lambda part: [child_for(target, item) for item in found.items(part)]
+        )
+    yield from node.children() if node.children else ()
+
+
+def value_node(target: Target, read: Callable[[Heap], Value]) -> Node:
+    """The value is read anew each time, since a view may keep the node while the program runs."""
+
+    def children() -> Children:
+        if isinstance(value := read(Heap(target)), FfiObject):
+            yield from _children(target, value)
+
+    is_object = isinstance(read(Heap(target)), FfiObject)
+    return Node(lambda display: _text(read(Heap(target)), display), children if is_object else None)
+
+
+def object_node(target: Target, address: int) -> Node:
+    return value_node(target, lambda heap: heap.reference(address))
