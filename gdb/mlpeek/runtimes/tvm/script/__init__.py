@@ -1,37 +1,55 @@
-"""TVM's values as text."""
+"""TVM's IR as TVMScript text."""
 
 from __future__ import annotations
 
-from mlpeek.runtimes.tvm.objects import Object, Unknown, Value, Word
-from mlpeek.text import quoted
+from mlpeek.runtimes.tvm.objects import Object, Value
+from mlpeek.runtimes.tvm.script import (
+    blocks,
+    calls,
+    expressions,
+    functions,
+    generic,
+    loops,
+    modules,
+    relax,
+    relax_values,
+    statements,
+    types,
+    variables,
+)
+from mlpeek.runtimes.tvm.script.aliases import derives_from_ir, kind_of
+from mlpeek.runtimes.tvm.script.nodes import Node
+from mlpeek.runtimes.tvm.script.printer import Printer
+
+_IR_RULES = {
+    **blocks.RULES,
+    **calls.RULES,
+    **expressions.RULES,
+    **functions.RULES,
+    **loops.RULES,
+    **modules.RULES,
+    **relax.RULES,
+    **relax_values.RULES,
+    **statements.RULES,
+    **types.RULES,
+    **variables.RULES,
+}
+_RULES = {**generic.RULES, **_IR_RULES}
 
 
 def is_ir(obj: Object) -> bool:
-    return obj.key.startswith("ir.")
+    return kind_of(obj.key) in _IR_RULES or derives_from_ir(obj.lineage)
 
 
 def full_text(obj: Object) -> str:
-    return one_line(obj, 10**6)
+    """Variables that it uses without binding them are declared at the top."""
+    printer = Printer(_RULES, generic.GENERIC, None)
+    root = printer.statement(Node(obj, printer.known))
+    return printer.whole((root, variables.declare_free(printer)))
 
 
 def one_line(value: Value, limit: int) -> str:
-    if isinstance(value, (Word, Unknown)):
-        return value[-1]
-    if isinstance(value, str):
-        return quoted(value[:limit])
-    if value is None or isinstance(value, (int, float, bytes)):
-        return repr(value)
-    if limit < 10:
-        return "..."
-    if value.kind == "sequence":
-        return f"[{', '.join(one_line(v, limit // 4) for v in value.items(range(8)))}]"
-    if value.kind == "mapping":
-        return (
-            "{"
-            + ", ".join(
-                f"{one_line(k, limit // 4)}: {one_line(v, limit // 4)}" for k, v in value.pairs(8)
-            )
-            + "}"
-        )
-    fields = (f"{k}={one_line(v, limit // 4)}" for k, v in value.fields().items())
-    return f"{value.key}({', '.join(fields)})"
+    """At most `limit` characters, for an amount of work that depends only on `limit`."""
+    limit = max(limit, len("..."))
+    printer = Printer(_RULES, generic.GENERIC, limit)
+    return printer.brief(Node(value, printer.known), limit)
