@@ -79,6 +79,7 @@ def test_arguments_input_output_and_environment_pass_through():
         (["--from-graph", "3", *CLEAN.split()], 125, "only 2 graphs ran"),
         (["sh", "-c", "exit 7"], 7, "checked no node"),
         (["sh", "-c", "kill -TERM $$"], 143, "died of signal 15"),
+        (["sh", "-c", "kill -TRAP $$"], 133, "died of signal 5"),
         (["sh", "-c", f"trap '' SEGV; kill -SEGV $$; exec {CLEAN}"], 0, "found nothing"),
         ([FAULTS, "index", 1, 1, 1, 2], 134, '"picks-1" holds the index 9 at [1]'),
         (["--filter", "(", "true"], 125, "bad pattern"),

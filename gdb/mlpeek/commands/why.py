@@ -9,6 +9,7 @@ from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.values import identity, stats_data
 from mlpeek.runtimes import GRAPHS
 from mlpeek.runtimes.protocol import Raised
+from mlpeek.target.protocol import Target
 from mlpeek.views.finding import Evidence
 from mlpeek.watch.watch import Stop
 from mlpeek.watch.watcher import error_lines, stop_lines
@@ -17,6 +18,17 @@ from mlpeek.watch.watcher import error_lines, stop_lines
 def _evidence_data(evidence: Evidence) -> dict[str, Any]:
     data = stats_data(evidence.survey) if evidence.survey else identity(evidence.tensor)
     return {**data, "node": evidence.node, "note": evidence.note or None}
+
+
+def _if_still_relevant(stop: Stop, target: Target) -> Stop | None:
+    """Once the program has moved on, an old stop matters only if it found a fault."""
+    frames = [frame.function for stack in target.stacks() for frame in stack.frames]
+    if frames and (
+        stop.is_brief or not stop.finding.verdict or any("abort" in name for name in frames)
+    ):
+        return None
+    notes = [*stop.finding.notes, "this is from an earlier stop; the program has run since"]
+    return stop._replace(finding=stop.finding._replace(notes=notes))
 
 
 def _why(session: Session, arguments: Arguments) -> Report:
@@ -29,6 +41,8 @@ def _why(session: Session, arguments: Arguments) -> Report:
     arguments.expect_no_operands()
     target = session.target()
     stop = session.watcher.last if target.kind != "core" else None
+    if isinstance(stop, Stop) and not session.watcher.is_last_current:
+        stop = _if_still_relevant(stop, target)
     if isinstance(stop, Raised):
         return Report(error_lines(stop), {"cause": "error", "error": stop._asdict()})
     if not stop:

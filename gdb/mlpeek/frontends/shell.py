@@ -73,6 +73,11 @@ def _run(options: argparse.Namespace) -> NoReturn:
     if errors > 9:
         _fail("two of the file descriptors 3 to 9 must be free")
     restore.append(f"exec 1>&{output} 2>&{errors} {output}>&- {errors}>&-")
+    # A shell drops the variables that it could not name.
+    if unusual := [
+        f"{name}={value}" for name, value in os.environ.items() if not name.isidentifier()
+    ]:
+        command = ["env", "--", *unusual, *command]
     with tempfile.TemporaryFile() as nameless:
         script = fcntl.fcntl(nameless, fcntl.F_DUPFD, 3)
     os.write(script, os.fsencode("\n".join([*restore, f"exec {shlex.join(command)}"])))

@@ -47,7 +47,7 @@ class Step(Protocol):
         """Of that part."""
 
     def is_bad(self) -> bool:
-        """Whether it wrote a NaN or an unexpected Inf."""
+        """Whether it wrote a NaN or an unexpected Inf, or was the only one that could show it."""
 
     def explain(self, limit: float | None = None) -> Finding:
         """With a limit, the elements of interest are those beyond it."""

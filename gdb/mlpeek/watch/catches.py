@@ -26,13 +26,13 @@ class _ValueCatch(Catch):
 
     def restart(self) -> None:
         super().restart()
-        self._stopped_in = 0
+        self._stopped_in: set[int] = set()
 
     def _examine(self, step: Step) -> Stop | None:
-        if not step.is_computed or step.graph == self._stopped_in or not self._can_read(step):
+        if not step.is_computed or step.graph in self._stopped_in or not self._can_read(step):
             return None
         if stop := self._test(step):
-            self._stopped_in = step.graph
+            self._stopped_in.add(step.graph)
             stop.finding.notes.extend(line for _, line in self.gaps())
         return stop
 
@@ -46,7 +46,8 @@ class NanCatch(_ValueCatch):
     def _test(self, step: Step) -> Stop | None:
         if not step.is_bad() or not (stats := step.stats()):
             return None
-        return Stop("NaN in" if stats.nan else "Inf in", step.explain())
+        heading = "NaN in" if stats.nan else "Inf in" if stats.nonfinite else "NaN or Inf goes into"
+        return Stop(heading, step.explain())
 
 
 class AboveCatch(_ValueCatch):

@@ -50,6 +50,7 @@ class Watcher:
         self.catches: dict[int, Catch] = {}
         self.trace: Trace | None = None
         self.last: Stop | Raised | None = None
+        self.is_last_current = False  # The program has not moved since.
         self._countdown: Countdown | None = None
         self._numbers = itertools.count(1)
         self._watches: list[tuple[int, Watch]] = []
@@ -105,6 +106,7 @@ class Watcher:
         for number, stop in stops:
             self._report(number, stop)
         if stops:
+            self.is_last_current = True
             self.last = next((stop for _, stop in stops if stop.finding.verdict), stops[0][1])
         return bool(stops)
 
@@ -112,7 +114,7 @@ class Watcher:
         for number, catch in self.catches.items():
             if catch.kind == ErrorCatch.kind and catch.scope.passes(error.kind):
                 catch.hits += 1
-                self.last = error
+                self.last, self.is_last_current = error, True
                 self.write(
                     f"\nCatch {number}: " + "".join(f"{line}\n" for line in error_lines(error))
                 )
@@ -147,7 +149,7 @@ class Watcher:
         elif graphs < watch.scope.from_graph:
             reason = f"only {counted(graphs, 'graph')} ran"
         else:
-            reason = "no computed node's name matches"
+            reason = "no computed node's name matches (views and fused norms are not computed)"
         return f"checked no node: {reason}"
 
     def process_started(self) -> None:
@@ -157,6 +159,7 @@ class Watcher:
             watch.restart()
 
     def resumed(self) -> None:
+        self.is_last_current = False
         self._tracker.resumed()
 
     def process_ended(self, *, has_exited: bool) -> None:

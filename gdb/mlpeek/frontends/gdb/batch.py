@@ -34,9 +34,16 @@ def _why() -> str:
         return f"mlpeek: {error}\n"
 
 
+def _signal_of(event: gdb.StopEvent) -> str | None:
+    """gdb does not name a SIGTRAP."""
+    return (
+        None if isinstance(event, gdb.BreakpointEvent) else getattr(event, "stop_signal", "SIGTRAP")
+    )
+
+
 def _hunt(script: int, catch: NanCatch, say: Callable[[str], None]) -> int:
     signals: list[str | None] = []
-    gdb.events.stop.connect(lambda event: signals.append(getattr(event, "stop_signal", None)))
+    gdb.events.stop.connect(lambda event: signals.append(_signal_of(event)))
     SESSION.watcher.write = say
     SESSION.watcher.add(catch)
     output, report = output_of(f"run /proc/{os.getpid()}/fd/{script}"), ""

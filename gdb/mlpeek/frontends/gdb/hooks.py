@@ -44,12 +44,17 @@ class _Breakpoint(gdb.Breakpoint):
         super().__init__(f"*{address:#x}", internal=True)
         self.silent = not _serves_an_ide()
         self.module = gdb.solib_name(address) or gdb.selected_inferior().progspace.filename
-        self._on_hit = on_hit
+        self._address, self._on_hit = address, on_hit
 
     def stop(self) -> bool:
         try:
-            return self._on_hit(self)
+            try:
+                return self._on_hit(self)
+            except KeyboardInterrupt:
+                self._on_hit(self)  # Ctrl-C must not cost a node its check.
+                raise
         except KeyboardInterrupt:
+            console.announce("Quit\n")
             return True
         except Exception as error:
             console.announce(f"mlpeek: {console.reason(error)}\n")
@@ -60,6 +65,12 @@ class _Breakpoint(gdb.Breakpoint):
 
     def thread_id(self) -> int:
         return _thread()
+
+    def address(self) -> int:
+        return self._address
+
+    def stops_one_thread(self) -> bool:
+        return bool(gdb.parameter("non-stop"))
 
     def argument(self, index: int) -> int:
         return _register(self._calls.arguments[index])
@@ -104,8 +115,10 @@ class GdbHooks:
 
     def at_return(self, point: ReturnPoint, handler: Handler) -> None:
         def on_hit(hit: Hit) -> bool:
-            awaited = self._awaited.pop(ReturnPoint(_thread(), point.address), None)
-            return bool(awaited and awaited(hit))
+            reached = ReturnPoint(_thread(), point.address)
+            should_stop = reached in self._awaited and self._awaited[reached](hit)
+            self._awaited.pop(reached, None)
+            return should_stop
 
         if point.address not in self._returns:
             self._returns[point.address] = _Breakpoint(point.address, on_hit)

@@ -22,6 +22,7 @@ class Graph(NamedTuple):
     n_leafs: int
     nodes: int
     leafs: int
+    caller: int = 0  # code that is running it, which tells one copy of ggml from another
 
     def node_addresses(self) -> tuple[int, ...]:
         return words(self.target, self.nodes, self.n_nodes)
@@ -81,4 +82,6 @@ def whole_graph(part: Graph) -> Graph:
     if part.size or not part.n_nodes:
         return part
     near = graphs_near(part.target, part.node_addresses()[0])
-    return next((graph for graph in near if graph.place_of(part)), part)
+    return next((graph for graph in near if graph.place_of(part)), part)._replace(
+        caller=part.caller
+    )

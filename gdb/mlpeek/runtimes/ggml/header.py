@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import os
 import struct
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,7 +14,7 @@ from mlpeek.errors import PeekError
 from mlpeek.native.tensor import MAX_ELEMENTS
 from mlpeek.runtimes.ggml.buffer import read_buffer
 from mlpeek.runtimes.ggml.library import Library, TypeTraits, libraries
-from mlpeek.target.memory import decode_text, is_readable
+from mlpeek.target.memory import decode_text, is_readable, section_at
 from mlpeek.target.protocol import Layout, Member, Target
 
 FLAG_INPUT, FLAG_OUTPUT, FLAG_COMPUTE = 1, 2, 16
@@ -213,24 +214,34 @@ def _guess_layout(library: Library, address: int) -> Header:
     raise failure
 
 
-def _owner(target: Target, raw: bytes) -> list[Library]:
-    """The copies of ggml that may have made a tensor. Its buffer's methods tell them apart."""
+def _owner(target: Target, raw: bytes, code: int) -> list[Library]:
+    """The copies of ggml that may have made a tensor. Its buffer's methods tell them apart, or
+    else the folder of the code that computes it."""
     candidates = libraries(target)
     if len(candidates) > 1 and (buffer := struct.unpack_from("<Q", raw, 8)[0]):
         modules = read_buffer(target, buffer).modules
-        return [library for library in candidates if library.module in modules] or candidates
+        candidates = [library for library in candidates if library.module in modules] or candidates
+    if len(candidates) > 1 and (section := section_at(target, code)):
+        for place in (str, os.path.dirname):
+            if near := [each for each in candidates if place(each.module) == place(section.module)]:
+                return near
     return candidates
 
 
 def read_header(
-    target: Target, address: int | None, layout: Layout | None = None, raw: bytes | None = None
+    target: Target,
+    address: int | None,
+    layout: Layout | None = None,
+    raw: bytes | None = None,
+    *,
+    code: int = 0,
 ) -> Header:
     """`layout` is that of the user's own value, and `raw` its bytes if it has no address."""
     if address == 0:
         raise PeekError("null ggml_tensor pointer")
     if address and address % 8:
         raise PeekError(f"not a ggml_tensor: {address:#x} is misaligned")
-    owners = _owner(target, raw or target.read(address or 0, 16))
+    owners = _owner(target, raw or target.read(address or 0, 16), code)
     # With several copies of ggml, the debug information may describe another one.
     if not layout and len(libraries(target)) == 1:
         layout = target.layout("ggml_tensor")

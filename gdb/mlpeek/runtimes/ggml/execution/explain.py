@@ -9,10 +9,15 @@ from mlpeek.runtimes.ggml.execution.origin import bracket, from_device
 from mlpeek.runtimes.ggml.execution.pattern import pattern_text
 from mlpeek.runtimes.ggml.execution.plan import inputs_of
 from mlpeek.runtimes.ggml.execution.run import Run
-from mlpeek.runtimes.ggml.execution.verdict import Case, nonfinite_input, with_finite_inputs
+from mlpeek.runtimes.ggml.execution.verdict import (
+    Case,
+    nonfinite_input,
+    nonfinite_source,
+    with_finite_inputs,
+)
 from mlpeek.runtimes.ggml.header import Header
 from mlpeek.target.provenance import Source
-from mlpeek.text import quoted
+from mlpeek.text import bracketed, quoted
 from mlpeek.views.finding import Evidence, Finding, Verdict
 from mlpeek.views.tensor import Tensor
 from mlpeek.views.tensor_text import Survey, finite_bounds, survey
@@ -95,4 +100,17 @@ def explain_node(
             verdict = _verdict(run, index, case_of(run, index, found, inputs))
             if verdict.cause == "f16-overflow" and node.op_name in ("SET_ROWS", "CPY"):
                 pattern = _pattern_before_store(run, node) or pattern
+            at = found.tensor.stored_coordinates(found.first_bad)
+            if at[:2] != [*output.tensor.coordinates(output.survey.first_bad), 0][: len(at[:2])]:
+                notes.append(
+                    f"the cache was bad before; what this node wrote is bad at {bracketed(at)}"
+                )
+        elif (
+            (swallowed := inputs.get(1)) and swallowed.survey and run.gauge.swallows_bad_input(node)
+        ):
+            source = plan.viewed(node.src[1])
+            verdict = from_device(run, index, source) or nonfinite_source(
+                plan, swallowed.survey, source.label
+            )
+            notes.append("quantizing src[1] swallowed it, so the output is finite but wrong")
     return Finding(run.number, node.function, output, inputs, pattern, verdict, notes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from contextlib import suppress
 
@@ -11,9 +12,10 @@ from mlpeek.runtimes.ggml.execution.plan import Plan
 from mlpeek.runtimes.ggml.header import Header
 from mlpeek.runtimes.ggml.tensor import tensor_view
 from mlpeek.views.tensor import Tensor
-from mlpeek.views.tensor_text import survey
+from mlpeek.views.tensor_text import LARGEST, survey
 
 F16_MAX = 65504.0
+_F16_ROUNDS_DOWN = math.nextafter(65520.0, 0)
 _NEVER_IN_PLACE = ("MUL_MAT", "MUL_MAT_ID", "SET_ROWS", "CPY")
 
 # The statistics, and the position of the first NaN or unexpected Inf, or -1.
@@ -68,15 +70,36 @@ class Gauge:
         return self.seen[address]
 
     def _rows(self, node: Header) -> slice | None:
-        """The rows of its cache that a SET_ROWS node wrote. None if they are scattered, as in a
-        transposed cache, and the source's values are so small that any float format holds them."""
+        """The rows of its cache that a SET_ROWS node wrote. Where they are scattered, as in a
+        transposed cache, the source tells which row may be bad; None if none can be."""
         rows, _ = self._whole(node.src[1])
         first, end = (int(rows.min), int(rows.max) + 1) if rows.elements else (0, 0)
-        if end - first > rows.elements:
-            values, _ = self._whole(node.src[0])
-            if not values.nonfinite and values.absmax <= F16_MAX:
-                return None
-        return slice(first, end)
+        if end - first <= rows.elements:
+            return slice(first, end)
+        values, _ = self._whole(node.src[0])
+        dtype = node.traits.name if node.traits else ""
+        limit = LARGEST if dtype in ("f32", "bf16") else _F16_ROUNDS_DOWN
+        if not values.nonfinite and values.absmax <= limit:
+            return None
+        if dtype != "f16" and not values.nonfinite:  # A block's scale follows its largest value.
+            limit = math.nextafter(values.absmax, 0)
+        source, indexes = (tensor_view(self._plan.header(address)) for address in node.src[:2])
+        position = source.read(lambda each: each.outside(-limit, limit, first_only=True)).first
+        at = [*source.coordinates(position), 0, 0, 0][1:]
+        (row,) = indexes.sliced([i % n for i, n in zip(at, indexes.shape)]).read(Elements.values)
+        return slice(int(row), int(row) + 1)
+
+    def swallows_bad_input(self, node: Header) -> bool:
+        """A product quantizes its activations, which loses a NaN. No earlier node has shown that
+        NaN if they come from the program or from a device."""
+        plan = self._plan
+        if (
+            node.op_name not in ("MUL_MAT", "MUL_MAT_ID")
+            or plan.viewed(node.src[1]).address in plan.index
+        ):
+            return False
+        weight = plan.header(node.src[0]).traits
+        return bool(weight and weight.block_size > 1) and self._whole(node.src[1])[1] >= 0
 
     def written(self, node: Header, *, is_late: bool) -> Tensor:
         """A SET_ROWS node is a whole cache. Which rows it wrote is known only just after it."""

@@ -31,7 +31,7 @@ class Plan:
         self.addresses = graph.node_addresses()
         if not self.addresses:
             raise PeekError("the graph has no nodes")
-        first = read_header(graph.target, self.addresses[0])
+        first = read_header(graph.target, self.addresses[0], code=graph.caller)
         self.nodes = [first.follow(address) for address in self.addresses]
         self.index = {address: index for index, address in enumerate(self.addresses)}
         self._headers = dict(zip(self.addresses, self.nodes))

@@ -46,7 +46,11 @@ class NodeStep:
 
     def is_bad(self) -> bool:
         self.stats()
-        return bool(self._measured and self._measured[1] >= 0)
+        if not self._measured:
+            return False
+        return self._measured[1] >= 0 or (
+            not self._is_late and self._run.gauge.swallows_bad_input(self._node)
+        )
 
     def explain(self, limit: float | None = None) -> Finding:
         self.stats()

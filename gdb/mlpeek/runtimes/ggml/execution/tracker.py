@@ -109,7 +109,7 @@ class Tracker:
         except PeekError as error:
             self._listener.tell(f"a graph is not checked: {error}")
             return None
-        return graph if graph.n_nodes else None
+        return graph._replace(caller=hit.address()) if graph.n_nodes else None
 
     def _graph_begins(self, hit: Hit) -> bool:
         if self._first is None:
@@ -149,12 +149,15 @@ class Tracker:
                 return self._let_go()
             if call.run and call.started is None and end == call.cpu_end:
                 self._warn_if_unhooked(call.run, end)
-            failed = hit.status()  # Then the remaining nodes never ran.
+            failed = hit.status()
             if (failed or end == call.graph.n_nodes) and self._calls.get(point.thread) is call:
                 del self._calls[point.thread]
-            if failed:
-                self._latest = None
-            return not failed and self._advance(call, end, None)
+            if not failed:
+                return self._advance(call, end, None)
+            # The graph was aborted after the node that had started, and the rest never ran.
+            should_stop = call.started is not None and self._advance(call, call.started + 1, None)
+            self._latest = call if should_stop else None
+            return should_stop
 
         if self._hooks:
             self._hooks.at_return(point, returned)
@@ -177,7 +180,8 @@ class Tracker:
             if not call.run or (index := call.run.plan.index.get(address)) is None:
                 continue
             if call.started is not None and index <= call.started:
-                return False  # Another thread was first.
+                # Another thread was first. If that one is stopped, this one must not run on.
+                return not self._has_moved and hit.stops_one_thread()
             run = call.run
             if not run.is_placed:
                 run.is_placed, run.done = True, index
@@ -196,11 +200,17 @@ class Tracker:
         run = self._run_of(call)
         start = run.done if run.is_placed else end
         unhooked = start if call.started is None else call.started + 1
-        run.done, run.running, run.is_placed = end, None, True
-        call.started, self._latest = starting, call
-        steps = steps_between(run, start, end, is_late=any(run.plan.writes[unhooked:end]))
-        should_stop = self._listener.passed(steps)
-        self._has_moved = not should_stop
+        try:
+            run.done, run.running, run.is_placed = end, None, True
+            steps = steps_between(run, start, end, is_late=any(run.plan.writes[unhooked:end]))
+            should_stop = self._listener.passed(steps)
+        except KeyboardInterrupt:
+            run.done = start
+            raise
+        except PeekError as error:
+            should_stop = True
+            self._listener.tell(str(error))
+        call.started, self._latest, self._has_moved = starting, call, not should_stop
         return should_stop
 
     def _adopt(self, target: Target) -> None:

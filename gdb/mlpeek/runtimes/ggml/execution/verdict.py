@@ -19,7 +19,9 @@ from mlpeek.views.tensor_text import Survey, block_place, survey
 _F32_MAX = 3.4028235e38
 _ALL = slice(None)
 _PRODUCTS = ("MUL_MAT", "MUL_MAT_ID")
-_STORES = ("CPY", "SET_ROWS", "DUP", "CONT")
+_BY_ELEMENT = ("ADD", "SUB", "MUL", "DIV", "SQR", "SQRT", "LOG", "SCALE", "SIN", "COS")
+_BY_ROW = ("NORM", "RMS_NORM", "L2_NORM")
+_STORES = ("CPY", "SET_ROWS", "DUP", "CONT", "IM2COL")
 # Before a product, the CPU converts the activations to a format that suits the weight's. These
 # hold the value, a block's largest value over 127, or a block's sum of 32, in an f16.
 _CONVERSION_LIMITS = {
@@ -68,8 +70,22 @@ class Case(NamedTuple):
         elif self.function == "GET_ROWS" and slot == 0:
             row = self.value(1, (i1, i2, i3))
             picks = None if row is None else (_ALL, int(row), i2, i3)
+        elif self.function in _BY_ELEMENT or self.node.op_name == "UNARY":
+            picks = self.at
+        elif self.function in _BY_ROW:
+            picks = (_ALL, i1, i2, i3)
         part = picks and self.part(slot, picks)
-        return survey(part) if part else self.inputs[slot].survey
+        whole = self.inputs[slot].survey
+        if part or not whole or picks is not self.at or whole.first_bad < 0:
+            return survey(part) if part else whole
+        # Of an overwritten input only the first bad place is known, and it may lie further on.
+        first = [*whole.tensor.coordinates(whole.first_bad), 0, 0, 0][:4]
+        return whole if first[::-1] <= list(self.at)[::-1] else whole._replace(first_bad=-1)
+
+    def feeding_stats(self, slot: int) -> Stats:
+        found = self.feeding(slot)
+        assert found
+        return found.stats
 
     def name(self, slot: int) -> str:
         """A view goes by the name of what it shows."""
@@ -104,15 +120,16 @@ def _f16_store(case: Case) -> Verdict | None:
     has_f16_scales = dtype != "q8_K" and dtype.startswith(("q", "iq"))
     if case.function not in _STORES or not (dtype == "f16" or has_f16_scales):
         return None
-    if not case.stats(0).absmax > F16_MAX:
+    slot = int(case.function == "IM2COL")
+    if not case.stats(slot).absmax > F16_MAX:
         return None
     root = case.plan.root(case.node)
     place = f"the KV cache {quoted(root.label)}" if root.name.startswith(b"cache_") else dtype
     limit = "its f16 scales overflow" if has_f16_scales else f"f16 ends at {F16_MAX:.0f}"
     return Verdict(
         "f16-overflow",
-        case.name(0),
-        f"{quoted(case.name(0))} is finite but reaches {number(case.stats(0).absmax)};"
+        case.name(slot),
+        f"{quoted(case.name(slot))} is finite but reaches {number(case.stats(slot).absmax)};"
         f" it is stored in {place}, and {limit}",
     )
 
@@ -206,14 +223,19 @@ def _outside_domain(case: Case) -> Verdict | None:
 def _norm_of_zeros(case: Case) -> Verdict | None:
     if case.function not in ("RMS_NORM", "NORM") or case.node.op_params[0] != 0:
         return None
-    if case.stats(0).zeros < case.node.ne[0]:
+    row = case.feeding_stats(0)
+    if case.function == "NORM" and row.elements == case.node.ne[0] and row.min == row.max:
+        kind = "a constant row"
+    elif row.zeros >= case.node.ne[0]:
+        kind = "a row of zeros"
+    else:
         return None
-    text = f"division by zero: epsilon is 0, and {quoted(case.name(0))} has a row of zeros"
+    text = f"division by zero: epsilon is 0, and {quoted(case.name(0))} has {kind}"
     return Verdict("division-by-zero", case.name(0), text)
 
 
 def _f32_overflow(case: Case) -> Verdict | None:
-    largest = {slot: case.stats(slot).absmax for slot in case.inputs}
+    largest = {slot: case.feeding_stats(slot).absmax for slot in case.inputs}
     (scale,) = struct.unpack("f", struct.pack("i", case.node.op_params[0]))
     bounds: dict[str, Callable[[], float]] = {
         **dict.fromkeys(_PRODUCTS, lambda: _product_bound(case)),
@@ -221,6 +243,7 @@ def _f32_overflow(case: Case) -> Verdict | None:
         **dict.fromkeys(
             ("MUL", "SWIGLU", "GEGLU", "REGLU"), lambda: largest[0] * largest.get(1, largest[0])
         ),
+        "RMS_NORM": lambda: largest.get(1, 0) * math.sqrt(case.node.ne[0]),  # fused with a MUL
         "SQR": lambda: largest[0] * largest[0],
         "SCALE": lambda: largest[0] * abs(scale),
         "EXP": lambda: math.exp(min(case.stats(0).max, 700)),
