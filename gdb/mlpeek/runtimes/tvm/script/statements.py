@@ -37,7 +37,8 @@ def _evaluate(printer: Printer, node: Node) -> Pieces:
 def _bind(printer: Printer, node: Node) -> Pieces:
     printer.line()
     variable = node["var"]
-    type_ = variable if printer.names.is_lasting(variable) else tir_type(variable)
+    is_declared = printer.names.is_lasting(variable) and not printer.is_brief
+    type_ = variable if is_declared else tir_type(variable)
     annotation = type_ if "body" in node.fields else ("T.let[", type_, "]")
     yield printer.define(variable), ": ", annotation, " = ", node["value"]
     yield _rest(printer, node)
