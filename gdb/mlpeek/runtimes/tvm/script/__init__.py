@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 from mlpeek.runtimes.tvm.objects import Object, Value
 from mlpeek.runtimes.tvm.script import (
     blocks,
@@ -45,7 +47,15 @@ def full_text(obj: Object) -> str:
     """Variables that it uses without binding them are declared at the top."""
     printer = Printer(_RULES, generic.GENERIC, None)
     root = printer.statement(Node(obj, printer.known))
-    return printer.whole((root, variables.declare_free(printer)))
+    # Nearly all that is made here lives until the end, so collecting meanwhile only costs time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return printer.whole((root, variables.declare_free(printer)))
+    finally:
+        printer.known.clear()  # Nodes refer to it, and without that cycle they are freed at once.
+        if was_collecting:
+            gc.enable()
 
 
 def one_line(value: Value, limit: int) -> str:
