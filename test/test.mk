@@ -126,10 +126,11 @@ $(BUILD)/bench-decode: test/bench/decode.c test/unit/oracle.c $(TEST_HEADERS) $(
 	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) $(WITH_LIBRARY)
 
 bench: $(BUILD)/bench-decode $(call programs,current,large) \
-       $(call programs,current current-stripped conda,generate) $(VENV)/ready
+       $(call programs,current current-stripped conda,generate) $(VENV)/ready $(TVM)/ready
 	$(BUILD)/bench-decode
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/inspecting.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/hunt.py
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/ir.py
 
 demo: $(LIBRARY) $(FIXTURES)/current/generate $(VENV)/ready
 	@PYTHONPATH=test/gdb $(VENV)/bin/python test/demo.py

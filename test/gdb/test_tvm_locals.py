@@ -67,6 +67,7 @@ def test_a_class_of_the_users_own_prints_by_its_dynamic_type(ffi, name):
         "absent": None,
         "ratio": 0.25,
         "flag": False,
+        "huge": 2**64 - 1,
     }
 
 
@@ -132,6 +133,20 @@ def test_a_mistake_gives_one_line(ffi, command, reason):
 def test_freed_objects_say_so(ffi):
     for index in range(24):
         assert "was freed" in ffi.value(f"all->freed[{index}]")
+
+
+def test_packed_and_padded_elements_below_a_byte(tmp_path):
+    with Debugger.stopped_in(tmp_path, "ffi", "tvm_locals") as debugger:
+        tensor = "all->versioned.dl_tensor"
+        debugger.poke(
+            f"{tensor}.dtype.code = 17, {tensor}.dtype.bits = 4, {tensor}.byte_offset = 8"
+        )
+        debugger.poke("*(long *) &all->values[2] = 0x0f0705030201")
+        assert "do not each start on a byte" in debugger.error("ml print all->versioned")
+        debugger.poke("all->versioned.flags = 4")
+        assert debugger.json("ml print all->versioned")["values"] == [[0.5, 1, 1.5], [3, 6, -6]]
+        debugger.poke("all->versioned.version.major = 2")
+        assert "DLPack version 2" in debugger.value("all->versioned")
 
 
 def test_damage_gives_a_reason(tmp_path):

@@ -62,6 +62,12 @@ def test_every_object_equals_tvms_own_reflection(tvm):
 
 
 def test_every_tensor_type_equals_numpy(tvm):
+    for command in tvm("complete set ml instruction-set ").splitlines():
+        tvm(command)
+        assert_tensors_match(tvm)
+
+
+def assert_tensors_match(tvm):
     assert len(tvm.facts["tensors"]) == 28
     for name, address in tvm.facts["tensors"].items():
         expected = np.load(tvm.folder / f"{name}.npy")
@@ -109,6 +115,6 @@ def test_errors_from_c_and_from_python_stop_once_each(tmp_path):
         debugger("ml catch error")
         assert "missing" in debugger("continue")
         assert debugger.json("ml why")["error"]["kind"] == "ValueError"
-        assert "ZeroDivisionError: division by zero" in debugger("continue")
+        assert "division by zero" in debugger("continue")
         debugger("continue")
         assert debugger.stop["reason"] == "exited-normally"

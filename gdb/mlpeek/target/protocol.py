@@ -103,7 +103,7 @@ class Target(Protocol):
         """The entry of each function of this name."""
 
     def function_at(self, address: int) -> str:
-        """Its full name by the debug information; empty if there is none."""
+        """The full name of the function that starts there; empty if it has none."""
 
     def members(self, type_name: str, anchor: str, address: int) -> list[Described]:
         """Of the object that has a struct named `anchor` at an address; offsets count from that."""

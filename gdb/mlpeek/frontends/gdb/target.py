@@ -66,6 +66,7 @@ class GdbTarget:
             "local" if connection == "native" else "core" if connection == "core" else "remote"
         )
         self._layouts: dict[str, Layout | None] = {}
+        self._names: dict[int, str] = {}
         self._functions: dict[str, list[int]] = {}
 
     def read(self, address: int, size: int) -> bytes:
@@ -138,17 +139,16 @@ class GdbTarget:
         return sorted(
             address
             for address in {place.pc for place in places if place.pc}
-            if output_of(f"info symbol {address:#x}").startswith(f"{name} in section .text")
+            if self.function_at(address) == name
         )
 
     def function_at(self, address: int) -> str:
-        try:
-            block = gdb.block_for_pc(address)
-        except RuntimeError:
-            return ""
-        while block and block.superblock and block.superblock.function:  # out of inlined calls
-            block = block.superblock
-        return block.function.name if block and block.function else ""
+        if address not in self._names:
+            match = re.match(r"(.*) in section \.text", output_of(f"info symbol {address:#x}"))
+            self._names[address] = (
+                match[1] if match and not re.search(r" \+ \d+$", match[1]) else ""
+            )
+        return self._names[address]
 
     def members(self, type_name: str, anchor: str, address: int) -> list[Described]:
         return members_of(type_name, anchor, address)

@@ -55,27 +55,38 @@ def _getter_code(target: Target, getter: int) -> str:
     return re.split(r"^(?:call|ret|jmp)", code, maxsplit=1, flags=re.MULTILINE)[0]
 
 
-def _narrow_integer(field: Field, size: int) -> Decoder:
-    """The table does not record signedness, but the getter has to widen the value."""
+@per_target
+def _is_signed(target: Target, getter: int, size: int) -> bool | None:
+    """The table does not say. The getter is a template over the type, and has to widen it."""
+    if name := re.search(
+        r"FieldGetter<((?:long|int|short|char|(?:un)?signed| )+)>", target.function_at(getter)
+    ):
+        return "unsigned" not in name[1]
+    code = _getter_code(target, getter)
+    if size == 8:
+        # TVM refuses an unsigned value with its top bit set.
+        return not re.search(r"^jn?s ", code, re.MULTILINE)
+    if re.search(r"^movs(?![sd] )", code, re.MULTILINE):
+        return True
+    is_zero_extended = r"^(movz.*|mov +\(%rdi\),%e..|mov +e..,DWORD PTR \[rdi\])$"
+    return False if re.search(is_zero_extended, code, re.MULTILINE) else None
 
+
+def _integer(field: Field, size: int) -> Decoder:
     def decode(memory: Memory, raw: bytes) -> Value:
-        unsigned = int.from_bytes(raw[:size], "little")
         signed = int.from_bytes(raw[:size], "little", signed=True)
-        code = _getter_code(memory.target, field.getter) if signed != unsigned else "movs"
-        if re.search(r"^movs(?![sd] )", code, re.MULTILINE):
-            return signed
-        if re.search(
-            r"^(movz.*|mov +\(%rdi\),%e..|mov +e..,DWORD PTR \[rdi\])$", code, re.MULTILINE
-        ):
-            return unsigned
-        return Unknown(f"{signed} if signed, else {unsigned}")
+        is_signed = signed >= 0 or _is_signed(memory.target, field.getter, size)
+        unsigned = signed % (1 << 8 * size)
+        if is_signed is None:
+            return Unknown(f"{signed} if signed, else {unsigned}")
+        return signed if is_signed else unsigned
 
     return decode
 
 
 def _scalar(field: Field, kind: str, size: int) -> Decoder | None:
-    if kind == "int" and size in (1, 2, 4):
-        return _narrow_integer(field, size)
+    if kind == "int" and size in (1, 2, 4, 8):
+        return _integer(field, size)
     return SCALARS.get((kind, size))
 
 
