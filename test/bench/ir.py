@@ -22,6 +22,7 @@ with tempfile.TemporaryDirectory() as scratch, Debugger(scratch, sys.executable)
     report("print, later, of the slowest function", milliseconds(later), "", "10 ms")
     for function in functions[1:]:
         own = measure(debugger, "command", f"ml ir {function['address']}", 3)
+        nodes = debugger(f"ml object -json -depth 200 {function['address']}").count('"fields"')
         beside = f"script() {milliseconds(function['script'])}"
-        report(f"ml ir, {function['nodes']} nodes", milliseconds(own), beside, "20 us a node")
+        report(f"ml ir, {nodes} objects", milliseconds(own), beside, "1 s for 50000")
     report("ml list", milliseconds(measure(debugger, "command", "ml list", 1)))

@@ -95,6 +95,8 @@ def test_modules_functions_and_tensors_are_found_with_no_variable(tvm):
         "address": tvm.facts["module"],
         "type": "ir.IRModule",
     } in found
+    for each in found:
+        assert "unknown" not in tvm(f"ml object -json {each['address']}"), each
     assert {each["type"] for each in tvm.tensors("main")} == {"tirx.PrimFunc"}
     assert set(tvm.facts["tensors"].values()) <= {each["address"] for each in found}
     bad = {each["address"] for each in tvm.json("ml scan")["nonfinite"]}

@@ -7,7 +7,8 @@ from contextlib import suppress
 from mlpeek import progress
 from mlpeek.errors import PeekError
 from mlpeek.native.memory import WordRule
-from mlpeek.runtimes.tvm.ffi.heap import MAX_WEAK, FfiObject, Heap
+from mlpeek.runtimes.tvm.ffi.heap import HEADER, MAX_WEAK, FfiObject, Heap
+from mlpeek.target.memory import is_code
 from mlpeek.target.protocol import Region
 from mlpeek.target.provenance import open_source, searchable_regions
 
@@ -30,7 +31,8 @@ def find_objects(heap: Heap, indexes: list[int], gaps: list[str]) -> list[FfiObj
             gaps.append(str(error))
             return
         for hit in hits:
-            if int.from_bytes(heap.read(hit + 8, 4), "little") in indexes:
+            _, _, index, deleter = HEADER.unpack(heap.read(hit, HEADER.size))
+            if index in indexes and is_code(target, deleter):
                 with suppress(PeekError):
                     found.append(heap.object_at(hit))
 
