@@ -3,10 +3,13 @@
 BUILD := build
 CFLAGS ?= -O3 -g
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+# Debian 12's libdwarf has no pkg-config file. For another one, set these two.
+DWARF_FLAGS ?= -isystem /usr/include/libdwarf
+DWARF_LIBS ?= -ldwarf
 # Contraction is safe here (see lib/codec/decoder.h); -ffast-math would not be.
 LIBRARY_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude -Ilib $(WARNINGS) -fPIC -fvisibility=hidden \
-                 -pthread -ffp-contract=fast
-LIBRARY_LIBS := -lelf -lm -pthread
+                 -pthread -ffp-contract=fast $(DWARF_FLAGS)
+LIBRARY_LIBS := $(DWARF_LIBS) -lelf -lz -lm -pthread
 
 ARCH ?= $(shell uname -m)
 ISAS := baseline $(if $(filter x86_64,$(ARCH)),avx2 avx512)
