@@ -13,7 +13,7 @@
 #endif
 
 /* Grows with every change to a public struct or signature. */
-#define MLPEEK_ABI 3
+#define MLPEEK_ABI 4
 
 /* The MLPEEK_ABI that the loaded library was built with. */
 MLPEEK_API int mlpeek_abi(void);

@@ -81,8 +81,9 @@ Dwarf_Die mlpeek_dwarf_next_unit(struct mlpeek_dwarf *dwarf)
         Dwarf_Bool is_info = !dwarf->past_info;
         Dwarf_Unsigned next;
         Dwarf_Die root;
-        if (!DWARF_CALL(dwarf, dwarf_next_cu_header_d, dwarf->debug, is_info, NULL, NULL, NULL,
-                        NULL, NULL, NULL, NULL, NULL, &next, NULL)) {
+        if (!DWARF_CALL(dwarf, dwarf_next_cu_header_d, dwarf->debug, is_info, NULL,
+                        &dwarf->unit.version, &dwarf->unit.abbreviations, NULL, NULL, NULL,
+                        &dwarf->unit.signature, NULL, &next, &dwarf->unit.type)) {
             dwarf->past_info = is_info;
             if (!is_info)
                 break;
@@ -195,6 +196,18 @@ bool mlpeek_die_flag(struct mlpeek_dwarf *dwarf, Dwarf_Die die, Dwarf_Half attri
     return is_set;
 }
 
+static char *supplementary_string(struct mlpeek_dwarf *dwarf, Dwarf_Attribute attribute)
+{
+    struct mlpeek_dwarf *other = dwarf->supplement;
+    Dwarf_Off offset;
+    Dwarf_Signed length;
+    char *text;
+    bool is_found = other && other->debug &&
+                    DWARF_CALL(dwarf, dwarf_global_formref, attribute, &offset) &&
+                    DWARF_CALL(other, dwarf_get_str, other->debug, offset, &text, &length);
+    return is_found ? text : NULL;
+}
+
 const char *mlpeek_die_string(struct mlpeek_dwarf *dwarf, Dwarf_Die die, Dwarf_Half attribute)
 {
     Dwarf_Attribute found;
@@ -202,7 +215,9 @@ const char *mlpeek_die_string(struct mlpeek_dwarf *dwarf, Dwarf_Die die, Dwarf_H
     if (!form)
         return NULL;
     char *text;
-    if (is_in_supplementary_file(form) || !DWARF_CALL(dwarf, dwarf_formstring, found, &text))
+    if (is_in_supplementary_file(form))
+        text = supplementary_string(dwarf, found);
+    else if (!DWARF_CALL(dwarf, dwarf_formstring, found, &text))
         text = NULL;
     dwarf_dealloc_attribute(found);
     return text;

@@ -16,6 +16,13 @@ struct mlpeek_dwarf {
     Dwarf_Error error; /* for the last parameter of libdwarf's functions */
     bool damaged;
     bool past_info; /* the walk over units has reached .debug_types */
+    struct {
+        Dwarf_Half version;
+        Dwarf_Half type;
+        Dwarf_Off abbreviations;
+        Dwarf_Sig8 signature;
+    } unit;                          /* the header of the unit that the walk is at */
+    struct mlpeek_dwarf *supplement; /* the caller may set this to dwz's file, for its strings */
 };
 
 enum mlpeek_dwarf_choice {
@@ -63,7 +70,7 @@ Dwarf_Half mlpeek_die_tag(struct mlpeek_dwarf *dwarf, Dwarf_Die die);
 bool mlpeek_die_has(struct mlpeek_dwarf *dwarf, Dwarf_Die die, Dwarf_Half attribute);
 bool mlpeek_die_flag(struct mlpeek_dwarf *dwarf, Dwarf_Die die, Dwarf_Half attribute);
 
-/* These last until the file is closed. NULL also if the string is in a supplementary file. */
+/* These last until the file is closed. NULL also if the string is in a missing `supplement`. */
 const char *mlpeek_die_string(struct mlpeek_dwarf *dwarf, Dwarf_Die die, Dwarf_Half attribute);
 const char *mlpeek_die_name(struct mlpeek_dwarf *dwarf, Dwarf_Die die);
 

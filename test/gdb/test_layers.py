@@ -6,7 +6,7 @@ import sys
 from debugger import ROOT
 
 PACKAGE = ROOT / "gdb/mlpeek"
-LAYERS = ["native", "target", "views", "runtimes", "watch", "commands", "frontends"]
+LAYERS = ["native", "target", "views", "runtimes", "watch", "doctor", "commands", "frontends"]
 
 
 def imports():

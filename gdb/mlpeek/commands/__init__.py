@@ -1,6 +1,6 @@
 """What each `ml` command does: views in, a report out."""
 
-from mlpeek.commands import finding, graph, objects, relocate, save, values, watching, why
+from mlpeek.commands import doctor, finding, graph, objects, relocate, save, values, watching, why
 
 COMMANDS = (
     values.PRINT,
@@ -13,5 +13,6 @@ COMMANDS = (
     objects.IR,
     graph.GRAPH,
     why.WHY,
+    doctor.DOCTOR,
     *watching.COMMANDS,
 )

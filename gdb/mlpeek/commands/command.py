@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 
 from mlpeek.commands.arguments import Arguments, parse_arguments
 from mlpeek.target.protocol import Subject, Target
+from mlpeek.target.situation import Situation
 from mlpeek.watch.watcher import Watcher
 
 
@@ -20,6 +21,8 @@ class Session(Protocol):
         """Returns when the program has stopped again."""
 
     def target(self) -> Target: ...
+
+    def situation(self) -> Situation: ...
 
     def evaluate(self, expression: str) -> Subject:
         """Without calling into the program or writing to it."""

@@ -29,6 +29,7 @@ _BATCH = (
     "-iex",
     "set print thread-events off",
 )
+_CALL = "python from mlpeek.frontends.gdb import batch; batch."
 _SET_BY_GDB = ("LINES", "COLUMNS")
 
 
@@ -52,8 +53,7 @@ def _become_gdb(*arguments: str) -> NoReturn:
 
 
 def _batch(call: str, *arguments: str) -> NoReturn:
-    command = f"python from mlpeek.frontends.gdb import batch; batch.{call}"
-    _become_gdb(*_BATCH, "-ex", command, *arguments)
+    _become_gdb(*_BATCH, "-ex", f"{_CALL}{call}", *arguments)
 
 
 def _run(options: argparse.Namespace) -> NoReturn:
@@ -91,6 +91,12 @@ def _core(options: argparse.Namespace) -> NoReturn:
     _batch("core()", f"--se={options.program}", f"--core={options.core}")
 
 
+def _doctor(options: argparse.Namespace) -> NoReturn:
+    """The user's gdbinit counts, for its search paths. gdb itself never opens the library."""
+    call = f"doctor({options.library!a}, {options.json})"
+    _become_gdb("-q", "-batch", "-ex", f"{_CALL}{call}")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mlpeek", description="Find NaNs in ggml programs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -117,6 +123,10 @@ def _parser() -> argparse.ArgumentParser:
     core.add_argument("program", metavar="PROGRAM")
     core.add_argument("core", metavar="CORE")
     core.set_defaults(action=_core)
+    doctor = commands.add_parser("doctor", help="say why a library shows only assembly in gdb")
+    doctor.add_argument("--json", "-json", action="store_true", help="print one JSON object")
+    doctor.add_argument("library", metavar="LIBRARY", help="a path, or a name such as libxgboost")
+    doctor.set_defaults(action=_doctor)
     commands.add_parser("gdb", help="start gdb with mlpeek loaded; the arguments are gdb's")
     return parser
 

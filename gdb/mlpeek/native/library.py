@@ -11,7 +11,7 @@ from typing import Any
 
 from mlpeek.errors import PeekError, UnreadableError
 
-ABI = 3  # MLPEEK_ABI in include/mlpeek/base.h
+ABI = 4  # MLPEEK_ABI in include/mlpeek/base.h
 
 _CHECKOUT = os.path.normpath(os.path.join(__file__, "../../../.."))
 _NEW_NAMESPACE = -1  # LM_ID_NEWLM

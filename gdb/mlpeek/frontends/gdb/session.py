@@ -7,10 +7,12 @@ import gdb
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console, stacks
 from mlpeek.frontends.gdb.hooks import GdbHooks
+from mlpeek.frontends.gdb.situation import situation_of
 from mlpeek.frontends.gdb.target import GdbTarget, current_target
 from mlpeek.frontends.gdb.values import subject_of
 from mlpeek.runtimes import GRAPHS
 from mlpeek.target.protocol import Subject
+from mlpeek.target.situation import Situation
 from mlpeek.watch.watcher import Watcher
 
 # Signals that say nothing of a crash.
@@ -45,6 +47,9 @@ class GdbSession:
 
     def target(self) -> GdbTarget:
         return current_target()
+
+    def situation(self) -> Situation:
+        return situation_of(current_target())
 
     def evaluate(self, expression: str) -> Subject:
         with (

@@ -1,0 +1,1 @@
+"""Why a library shows only assembly, and the fix."""
