@@ -131,6 +131,7 @@ bench: $(BUILD)/bench-decode $(call programs,current,large) \
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/inspecting.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/hunt.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/ir.py
+	PYTHONPATH=test/gdb $(VENV)/bin/python test/bench/doctor.py
 
 demo: $(LIBRARY) $(FIXTURES)/current/generate $(VENV)/ready
 	@PYTHONPATH=test/gdb $(VENV)/bin/python test/demo.py

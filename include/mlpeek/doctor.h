@@ -75,7 +75,7 @@ struct mlpeek_survey {
     void (*unit)(const struct mlpeek_unit *unit);
     /*
      * Called once for each path in the line tables. `md5` is 16 bytes, or NULL if the compiler gave
-     * none or the path first comes after a million rows: libdwarf decodes them all to reach it.
+     * none or the path first comes after 250,000 rows: libdwarf decodes them all to reach it.
      */
     void (*source)(const char *path, const uint8_t *md5);
 };

@@ -32,11 +32,11 @@ static struct mlpeek_error check_headers(struct mlpeek_elf_file *file)
     return SUCCESS;
 }
 
-struct mlpeek_error mlpeek_elf_open(const char *path, struct mlpeek_elf_file *file)
+struct mlpeek_error mlpeek_elf_open(const char *path, Elf_Cmd access, struct mlpeek_elf_file *file)
 {
     RETURN_IF_FAILED(mlpeek_open_regular(path, &file->fd));
     elf_version(EV_CURRENT);
-    file->elf = elf_begin(file->fd, ELF_C_READ, NULL);
+    file->elf = elf_begin(file->fd, access, NULL);
     struct mlpeek_error error = check_headers(file);
     if (error.code != MLPEEK_OK)
         mlpeek_elf_close(file);

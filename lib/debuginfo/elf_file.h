@@ -11,8 +11,8 @@ struct mlpeek_elf_file {
     GElf_Ehdr header;
 };
 
-/* There is nothing to close on failure. */
-struct mlpeek_error mlpeek_elf_open(const char *path, struct mlpeek_elf_file *file);
+/* `access` is ELF_C_READ or ELF_C_READ_MMAP. There is nothing to close on failure. */
+struct mlpeek_error mlpeek_elf_open(const char *path, Elf_Cmd access, struct mlpeek_elf_file *file);
 void mlpeek_elf_close(struct mlpeek_elf_file *file);
 
 #endif

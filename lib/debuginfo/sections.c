@@ -138,7 +138,8 @@ struct mlpeek_error mlpeek_elf_describe(const char *path, void (*needs)(const ch
                                         void (*found)(const struct mlpeek_elf *elf))
 {
     struct mlpeek_elf_file file;
-    RETURN_IF_FAILED(mlpeek_elf_open(path, &file));
+    /* A mapping would fault if a linker rewrote the file meanwhile. */
+    RETURN_IF_FAILED(mlpeek_elf_open(path, ELF_C_READ, &file));
     struct mlpeek_elf facts = {.type = file.header.e_type, .machine = file.header.e_machine};
     size_t names = 0;
     elf_getshdrstrndx(file.elf, &names);

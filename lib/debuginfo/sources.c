@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define MAX_ROWS_DECODED 1000000
+#define MAX_ROWS_DECODED 250000
 
 static int by_text(const void *left, const void *right)
 {

@@ -132,7 +132,8 @@ struct mlpeek_error mlpeek_dwarf_survey(const char *path, const struct mlpeek_su
 {
     *coverage = (struct mlpeek_coverage){0};
     struct mlpeek_elf_file file;
-    RETURN_IF_FAILED(mlpeek_elf_open(path, &file));
+    /* The names of C++ symbols can take as much room as the DWARF. */
+    RETURN_IF_FAILED(mlpeek_elf_open(path, ELF_C_READ_MMAP, &file));
     struct mlpeek_dwarf dwarf;
     struct mlpeek_dwarf supplement = {0};
     struct mlpeek_error error =

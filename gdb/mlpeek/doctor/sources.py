@@ -110,8 +110,7 @@ def source_findings(
         yield Finding(
             "sources-missing",
             f"gdb cannot find {share(len(lost), len(named), 'source file')}, such as"
-            f" {quoted(_substituted(lost[0], search))}."
-            + (instead if guesses else ""),
+            f" {quoted(_substituted(lost[0], search))}." + (instead if guesses else ""),
             _recovery([named[name] for name in lost], holder, origin),
         )
 

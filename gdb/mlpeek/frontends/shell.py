@@ -1,4 +1,4 @@
-"""`mlpeek run`, `core` and `gdb`. Each replaces this process with a gdb."""
+"""`mlpeek run`, `core`, `doctor` and `gdb`. Each replaces this process with a gdb."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ import sys
 import tempfile
 from typing import NoReturn
 
-from mlpeek.commands.arguments import name_filter
 from mlpeek.errors import PeekError
 from mlpeek.native import library
 from mlpeek.text import quoted
@@ -29,7 +28,6 @@ _BATCH = (
     "-iex",
     "set print thread-events off",
 )
-_CALL = "python from mlpeek.frontends.gdb import batch; batch."
 _SET_BY_GDB = ("LINES", "COLUMNS")
 
 
@@ -38,7 +36,7 @@ def _fail(reason: str, status: int = FAILED) -> NoReturn:
     sys.exit(status)
 
 
-def _become_gdb(*arguments: str) -> NoReturn:
+def _become_gdb(*arguments: str, loader: tuple[str, ...] = ("-ix", _LOADER)) -> NoReturn:
     """Python's own changes to signals and the locale must not reach the program."""
     library.load()
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
@@ -47,16 +45,19 @@ def _become_gdb(*arguments: str) -> NoReturn:
         entries = [entry.partition(b"=") for entry in file.read().split(b"\0")]
     environment = {name: value for name, _, value in entries if name}
     try:
-        os.execvpe("gdb", ["gdb", "-ix", _LOADER, *arguments], environment)
+        os.execvpe("gdb", ["gdb", *loader, *arguments], environment)
     except OSError as error:
         _fail(f"cannot start gdb: {error.strerror}")
 
 
 def _batch(call: str, *arguments: str) -> NoReturn:
-    _become_gdb(*_BATCH, "-ex", f"{_CALL}{call}", *arguments)
+    command = f"python from mlpeek.frontends.gdb import batch; batch.{call}"
+    _become_gdb(*_BATCH, "-ex", command, *arguments)
 
 
 def _run(options: argparse.Namespace) -> NoReturn:
+    from mlpeek.commands.arguments import name_filter  # It brings in every command.
+
     command = options.command[options.command[:1] == ["--"] :]
     if not command:
         _fail("name the program: mlpeek run -- PROGRAM ARGS")
@@ -93,8 +94,12 @@ def _core(options: argparse.Namespace) -> NoReturn:
 
 def _doctor(options: argparse.Namespace) -> NoReturn:
     """The user's gdbinit counts, for its search paths. gdb itself never opens the library."""
-    call = f"doctor({options.library!a}, {options.json})"
-    _become_gdb("-q", "-batch", "-ex", f"{_CALL}{call}")
+    script = (
+        f"python import sys; sys.path.append({os.path.dirname(_LOADER)!a});"
+        " from mlpeek.frontends.gdb import doctor;"
+        f" doctor.main({options.library!a}, {options.json}, {FAILED})"
+    )
+    _become_gdb("-q", "-batch", "-ex", script, loader=())
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -56,7 +56,7 @@ class Situation(NamedTuple):
     shows_only_assembly: bool
     reads_no_dwarf: bool
     version: tuple[int, ...]
-    printers_off: list[str]  # those of mlpeek's that are disabled
+    printers_off: list[str] | None  # those of mlpeek's; None if the debugger has not loaded it
 
     def module(self, path: str) -> Module | None:
         return next((each for each in self.modules if is_same_file(each.path, path)), None)

@@ -1,4 +1,4 @@
-"""The halves of `mlpeek run`, `core` and `doctor` that run inside gdb."""
+"""The halves of `mlpeek run` and `mlpeek core` that run inside gdb."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ from collections.abc import Callable
 
 import gdb
 
-from mlpeek.commands.arguments import Arguments, name_filter
-from mlpeek.commands.command import render
-from mlpeek.commands.doctor import diagnose
+from mlpeek.commands.arguments import name_filter
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console
 from mlpeek.frontends.gdb.session import SESSION
@@ -94,12 +92,3 @@ def core() -> None:
     for frame in SESSION.target().stacks()[0].frames[:_FRAMES]:
         gdb.write(f"  {frame.pc:#x} in {escaped(frame.function) or '??'}\n")
     gdb.write(f"\n{_why()}")
-
-
-def doctor(library: str, as_json: bool) -> None:
-    try:
-        report = diagnose(SESSION.situation(), library)
-        gdb.write(render(report, Arguments({"-json": ""} if as_json else {}, "")))
-    except Exception as error:
-        gdb.write(f"mlpeek: {console.reason(error)}\n", gdb.STDERR)
-        gdb.execute(f"quit {FAILED}")

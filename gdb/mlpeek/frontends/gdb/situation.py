@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 import re
-import struct
 from contextlib import suppress
 
 import gdb
 
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb.target import GdbTarget, output_of
+from mlpeek.target.mapped import MappedFiles
 from mlpeek.target.situation import Module, Place, Search, Situation, Skip
 
 _LIBRARY = re.compile(r"^[ \dxa-f[\]]+ (Yes \(\*\)|Yes|No) +(.+?) *$", re.MULTILINE)
 _RULE = re.compile(r"^  `(.*)' -> `(.*)'\.$", re.MULTILINE)
 _ENABLED_SKIP = re.compile(r"^(\d+) +y +([yn]) (.*?) +([yn]) (.*?) *$", re.MULTILINE)
-_NT_GNU_BUILD_ID = 3
 
 
 def _search() -> Search:
@@ -33,31 +32,11 @@ def _program() -> str:
     return gdb.selected_inferior().progspace.filename or ""
 
 
-def _mapped_ids(target: GdbTarget) -> dict[str, str]:
-    """By module. A core holds each library's first page, where linkers put this note."""
-    ids = {}
-    for section in target.sections():
-        if section.name == ".note.gnu.build-id" and 16 < section.end - section.start < 256:
-            with suppress(PeekError):
-                note = target.read(section.start, section.end - section.start)
-                is_note = struct.unpack_from("=I4s", note, 8) == (_NT_GNU_BUILD_ID, b"GNU\0")
-                size = struct.unpack_from("=I", note, 4)[0]
-                ids[section.module] = note[16 : 16 + size].hex() if is_note else "another"
-    return ids
-
-
-def _deleted_paths(target: GdbTarget) -> set[str]:
-    with suppress(PeekError):
-        paths = {region.path for region in target.regions()}
-        return {path.removesuffix(" (deleted)") for path in paths if path.endswith(" (deleted)")}
-    return set()
-
-
 def _modules(target: GdbTarget) -> list[Module]:
     objfiles = [each for each in gdb.objfiles() if each.filename]
     by_path = {os.path.realpath(each.filename or ""): each for each in objfiles}
     debug_files = {each.owner: each.filename for each in objfiles if each.owner}
-    mapped_ids, deleted = _mapped_ids(target), _deleted_paths(target)
+    mapped = MappedFiles(target)
 
     def module(path: str, status: str, *, is_program: bool) -> Module:
         objfile = by_path.get(os.path.realpath(path))
@@ -67,8 +46,8 @@ def _modules(target: GdbTarget) -> list[Module]:
             "unread" if status == "No" else "read" if status == "Yes" else "no debug information",
             (objfile and debug_files.get(objfile)) or "",
             (objfile and objfile.build_id) or "",
-            mapped_ids.get("" if is_program else path, ""),
-            os.path.realpath(path) in deleted,
+            mapped.build_id(path),
+            mapped.is_deleted(path),
         )
 
     return [module(path, "Yes", is_program=True) for path in filter(None, [_program()])] + [
@@ -133,8 +112,12 @@ def _reads_no_dwarf() -> bool:
         return re.search(rb"\0--?readnever\0", file.read().partition(b"-args\0")[0]) is not None
 
 
-def _printers_off() -> list[str]:
-    (own,) = (each for each in gdb.pretty_printers if getattr(each, "name", "") == "mlpeek")
+def _printers_off() -> list[str] | None:
+    own = next(
+        (each for each in gdb.pretty_printers if getattr(each, "name", "") == "mlpeek"), None
+    )
+    if not own:
+        return None
     parts = [own, *getattr(own, "subprinters", ())]
     return [getattr(part, "name", "") for part in parts if not getattr(part, "enabled", True)]
 
