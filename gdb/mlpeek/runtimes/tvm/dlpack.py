@@ -49,8 +49,7 @@ def _scalar_name(code: int, bits: int) -> str:
         if code == _BCOMPLEX
         else f"custom[{code}]"
     )
-    # TVM wrote bool as uint1 until DLPack had a code for it.
-    if (name, bits) in (("bool", 8), ("uint", 1)):
+    if (name, bits) == ("bool", 8):
         return "bool"
     return name if name == "handle" else f"{name}{bits}"
 
@@ -87,9 +86,7 @@ def _numbers(target: Target, address: int, count: int) -> list[int]:
 
 def _format(header: _Header, *, is_padded: bool) -> Format | None:
     name = _FORMATS.get(_scalar_name(header.code, header.bits), "")
-    return formats().get(
-        f"{name}_padded" if is_padded and header.bits < 8 and name != "u8" else name
-    )
+    return formats().get(f"{name}_padded" if is_padded and header.bits < 8 else name)
 
 
 def _storage(
@@ -101,6 +98,8 @@ def _storage(
         raise PeekError(f"its data is on a device ({device}), which a debugger cannot read")
     if not format_ or header.lanes < 1:
         raise PeekError(f"no decoder for type {dtype_text(header.code, header.bits, header.lanes)}")
+    if len(axes) > MAX_RANK:
+        raise PeekError(f"its {len(axes)} axes are over the limit of {MAX_RANK}")
     if not header.data and all(count for count, _ in axes):
         raise PeekError("no data is allocated")
     if format_.block_size > 1:
@@ -133,19 +132,19 @@ def tensor_view(
     if header.strides:
         strides = _numbers(target, header.strides, header.rank)
     name = _scalar_name(header.code, header.bits)
+    if name in _NARROW and not name.startswith(f"float{header.bits}_"):
+        raise PeekError(f"not a DLTensor: its {name} would have {header.bits} bits")
     axes = list(zip(shape, strides))
     for parts in (header.lanes, 2 if "complex" in name else 1):
         if parts > 1:
             axes = [*((count, stride * parts) for count, stride in axes), (parts, 1)]
-    if len(axes) > MAX_RANK:
-        raise PeekError(f"its {len(axes)} axes are over the limit of {MAX_RANK}")
 
     format_ = _format(header, is_padded=is_padded)
     block_size, block_bytes = (format_.block_size, format_.block_bytes) if format_ else (1, 1)
     byte_strides = [stride * block_bytes // block_size for _, stride in axes]
     if block_size > 1:
         byte_strides[-1:] = [block_bytes]
-    bits = 8 if (is_padded and header.bits < 8) or name == "bool" else header.bits
+    bits = max(header.bits, 8) if is_padded else header.bits
     return Tensor(
         name="",
         dtype=name,

@@ -17,11 +17,13 @@ _BY_INDEX = {
     INT: "int",
     BOOL: "bool",
     FLOAT: "float",
-    POINTER: "ctypes.c_void_p",
+    POINTER: "void*",
     DTYPE: "DataType",
     DEVICE: "Device",
 }
 _FIXED_SIZES = {"bool": 1, "DataType": 4, "Device": 8, "std::string": 32}
+# Unoptimised code does. It leaves the widening to a function that it calls.
+_SPILLS_ARGUMENT = r"^mov +(%rdi,-0x\w+\(%rbp\)|QWORD PTR \[rbp-0x\w+\],rdi)$"
 
 
 class Memory(Protocol):
@@ -43,7 +45,7 @@ SCALARS: dict[tuple[str, int], Decoder] = {
     ("float", 8): lambda _, raw: float(struct.unpack_from("<d", raw)[0]),
     ("DataType", 4): lambda _, raw: Word("dtype", dtype_text(*struct.unpack_from("<BBh", raw))),
     ("Device", 8): lambda _, raw: Word("device", device_text(*struct.unpack_from("<ii", raw))),
-    ("ctypes.c_void_p", 8): lambda _, raw: Word("pointer", hex(int.from_bytes(raw[:8], "little"))),
+    ("void*", 8): lambda _, raw: Word("pointer", hex(int.from_bytes(raw[:8], "little"))),
     ("std::string", 32): lambda memory, raw: memory.text(*struct.unpack_from("<QQ", raw)),
 }
 
@@ -63,6 +65,8 @@ def _is_signed(target: Target, getter: int, size: int) -> bool | None:
     ):
         return "unsigned" not in name[1]
     code = _getter_code(target, getter)
+    if re.search(_SPILLS_ARGUMENT, code, re.MULTILINE):
+        return None
     if size == 8:
         # TVM refuses an unsigned value with its top bit set.
         return not re.search(r"^jn?s ", code, re.MULTILINE)
@@ -87,7 +91,7 @@ def _integer(field: Field, size: int) -> Decoder:
 def _scalar(field: Field, kind: str, size: int) -> Decoder | None:
     if kind == "int" and size in (1, 2, 4, 8):
         return _integer(field, size)
-    return SCALARS.get((kind, size))
+    return SCALARS.get(("void*" if kind.endswith("*") else kind, size))
 
 
 def _std_optional(inner: Decoder, size: int) -> Decoder:

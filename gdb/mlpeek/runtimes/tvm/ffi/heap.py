@@ -20,7 +20,7 @@ from mlpeek.target.provenance import is_mapped
 from mlpeek.views.tensor import Tensor
 
 HEADER = struct.Struct("<IIi4xQ")  # strong and weak counts, type index, deleter
-MAX_STRONG, MAX_WEAK = 2**27, 2**12  # free() leaves a pointer where the counts were.
+MAX_STRONG, MAX_WEAK = 2**27, 2**12
 
 _FUNCTION, TENSOR = 68, 70  # type indexes
 _KINDS: dict[str, Kind] = {
@@ -34,7 +34,7 @@ _IN_ANY = {
     1: SCALARS["int", 8],
     2: SCALARS["bool", 1],
     3: SCALARS["float", 8],
-    4: SCALARS["ctypes.c_void_p", 8],
+    4: SCALARS["void*", 8],
     5: SCALARS["DataType", 4],
     6: SCALARS["Device", 8],
 }
@@ -71,6 +71,14 @@ def _reading(class_: Class) -> _Reading:
     ]
     kind: Kind = next((_KINDS[key] for key in class_.lineage if key in _KINDS), "record")
     return _Reading(class_, kind, start, end - start, fields)
+
+
+def _is_alive(address: int, strong: int, weak: int) -> bool:
+    """free() may overwrite only the counts, with the link to the next free block."""
+    # glibc scrambles that link with the address, so the last one of a list is not null.
+    is_last_link = weak << 32 | strong == address >> 12
+    # The strong references together hold a weak one. A link below 4 GiB reads as having none.
+    return 0 < strong < MAX_STRONG and 0 < weak < MAX_WEAK and not is_last_link
 
 
 class FfiObject:
@@ -156,7 +164,7 @@ class Heap:
 
     def object_at(self, address: int) -> FfiObject:
         strong, weak, index, deleter = HEADER.unpack(self.read(address, HEADER.size))
-        if address % 8 or not (0 < strong < MAX_STRONG and weak < MAX_WEAK):
+        if address % 8 or not _is_alive(address, strong, weak):
             type_table(self.target)
             raise PeekError(f"the object at {address:#x} was freed, or is not a TVM object")
         if index not in self._readings:
