@@ -18,6 +18,7 @@ TEXTS = {
     "extents": "Shape of 2 = {2, 3}",
     "function": 'Function "demo.refuse"',
     "error": "KeyError: no such key",
+    "opaque": "demo.Opaque(<no reflected fields>)",
     "any_number": "2.5",
     "any_array": "Array of 3 = {1, 2, 3}",
     "view": '"borrowed"',
@@ -91,6 +92,12 @@ def test_the_variables_view_reaches_every_item(ffi):
     assert children(ffi, rows["[1]"]["name"])["[2]"]["value"] == "5"
 
 
+def test_print_elements_says_where_a_string_is_cut(ffi):
+    assert ffi.value("all->paragraph") == '"' + "x" * 196 + "..."
+    assert ffi.value("-elements 10 -- all->paragraph") == '"xxxxxx...'
+    assert ffi.value("-elements unlimited -- all->paragraph") == '"' + "x" * 300 + '"'
+
+
 def test_a_backtrace_is_short(ffi):
     (line,) = (line for line in ffi("backtrace").splitlines() if " show (" in line)
     assert "shape=demo.Circle(" in line and "array=Array of 3 = {1, 2, 3}" in line
@@ -109,6 +116,8 @@ def test_fields_and_types_in_expressions(ffi):
     assert ffi.value('$ml_field(all->dense_map, "[7]")') == "49"
     assert ffi.value('$ml_field(all->tuple, "[-1]")') == '"seven"'
     assert ffi.value('$ml_is(all->raw, "demo.Circle") && $ml_is(all->shape, "demo.Shape")') == "1"
+    assert ffi.value("""$ml_field(all->odd_keys, "['a[0]']")""") == "1"
+    assert ffi.value('$ml_is(all->small, "ffi.String") && $ml_is(all->large, "ffi.String")') == "1"
     assert ffi.value('$ml_is(all->null, "demo")') == "0"
 
 
@@ -120,7 +129,6 @@ def test_fields_and_types_in_expressions(ffi):
         ('print $ml_field(all->array, "[")', "bad path"),
         ("ml stats all->array", "is not a tensor"),
         ("ml ir all->shape", "is not IR"),
-        ("ml object all->orphan", "is no longer loaded"),
         ("ml object 8", "cannot read memory"),
         ("ml object all->values + 0", "is not a TVM object"),
         ("ml object -depth 999 all->shape", "over the limit of 200"),

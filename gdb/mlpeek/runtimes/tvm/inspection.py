@@ -15,7 +15,9 @@ from mlpeek.target.protocol import Subject, Target
 from mlpeek.text import quoted
 from mlpeek.views.node import Child
 
-_STEP = re.compile(r"""\.?(\w+)|\[(-?\d{1,18})\]|\[["']?([^]"']*)["']?\]""")
+_STEP = re.compile(r"""\.?(\w+)|\[(?:(-?\d{1,18})|"([^"]*)"|'([^']*)'|([^]"']*))\]""")
+# Values that TVM keeps in an object or not, depending on their length.
+_KEYS = {"str": ("ffi.String",), "bytes": ("ffi.Bytes",)}
 
 
 def _data(value: Value, depth: int, expanded: set[int]) -> Any:
@@ -61,7 +63,7 @@ def _key_matches(key: Value, wanted: str) -> bool:
 def _member(value: Value, step: re.Match[str]) -> Value:
     if not isinstance(value, FfiObject):
         raise PeekError(f"{one_line(value, 60)} has no {quoted(step[0])}")
-    wanted = step[1] or step[2] or step[3]
+    wanted = step[step.lastindex or 0]
     if value.kind == "sequence" and step[2]:
         if not -value.length() <= int(wanted) < value.length():
             raise PeekError(f"index {wanted} is outside the {value.key} of {value.length()}")
@@ -72,6 +74,13 @@ def _member(value: Value, step: re.Match[str]) -> Value:
             if _key_matches(key, wanted):
                 return item
         raise PeekError(f"the {value.key} has no key {quoted(wanted)}")
+    entries = value.fields().get("__dict__")  # of DictAttrs, which prints as a mapping
+    if (
+        wanted not in value.fields()
+        and isinstance(entries, FfiObject)
+        and entries.kind == "mapping"
+    ):
+        return _member(entries, step)
     if wanted not in value.fields():
         names = ", ".join(value.fields()) or "none"
         raise PeekError(f"a {value.key} has no field {quoted(wanted)}; it has {names}")
@@ -85,7 +94,9 @@ class TvmInspection:
         self._target = target
         self._value: Value = value
         plain = value.kind if isinstance(value, Word) else type(value).__name__.removesuffix("Type")
-        self.types = value.lineage if isinstance(value, FfiObject) else (plain,)
+        self.types = (
+            value.lineage if isinstance(value, FfiObject) else (plain, *_KEYS.get(plain, ()))
+        )
 
     def data(self, depth: int) -> dict[str, Any]:
         found = _data(self._value, depth, set())

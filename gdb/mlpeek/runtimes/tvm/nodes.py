@@ -15,6 +15,7 @@ from mlpeek.views.tensor import Tensor
 from mlpeek.views.tensor_node import tensor_text, values_node
 
 _LINE, _IN_BACKTRACE = 200, 48  # characters
+_LONGEST_LINE = 10_000  # Shared IR has no end worth waiting for.
 
 
 def tensor_node(tensor: Tensor) -> Node:
@@ -26,8 +27,16 @@ def tensor_node(tensor: Tensor) -> Node:
     return Node(lambda display: tensor_text(tensor, display), members, lists_members=True)
 
 
+def _limit(value: Value, display: Display) -> int:
+    """`print elements` cuts a string, and lengthens any other line."""
+    if not display.budget:
+        return _IN_BACKTRACE
+    wanted = display.max_values or _LINE
+    return wanted if isinstance(value, (str, bytes)) else min(max(wanted, _LINE), _LONGEST_LINE)
+
+
 def _text(value: Value, display: Display) -> str:
-    limit = _LINE if display.budget else _IN_BACKTRACE
+    limit = _limit(value, display)
     if isinstance(value, Unknown):
         return f"<{value.reason}>"
     if not isinstance(value, FfiObject) or value.kind == "record":

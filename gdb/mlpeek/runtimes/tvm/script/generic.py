@@ -77,7 +77,8 @@ def attributes(printer: Printer, attrs: Node) -> Iterator[tuple[Node, Node]]:
 
 
 def _record(printer: Printer, node: Node) -> Piece:
-    return call_with(escaped(node.key), keywords(printer, node))
+    fields = keywords(printer, node) if node.fields else ["<no reflected fields>"]
+    return call_with(escaped(node.key), fields)
 
 
 def _dict_attrs(_: Printer, node: Node) -> Piece:
