@@ -29,7 +29,8 @@ class Program:
 
     def not_parsing_back(self, names):
         folder = self.debugger.folder
-        (folder / "texts.json").write_text(json.dumps({name: self.text(name) for name in names}))
+        texts = {name: self.text(name.removeprefix("flat ")) for name in names}
+        (folder / "texts.json").write_text(json.dumps(texts))
         (folder / "failed.json").unlink(missing_ok=True)
         self.debugger("continue")
         return json.loads((folder / "failed.json").read_text())
@@ -58,6 +59,25 @@ def test_the_corpus_parses_back_to_equal_ir(program):
 def test_what_the_parser_would_fold_and_what_is_named_once_parse_back(program):
     assert program.not_parsing_back(["unfolded", "shared_twice"]) == []
     assert program.text("shared_twice").count("+ 99") == 1
+
+
+def test_packed_functions_parse_back_but_for_the_nesting_of_sequences(program):
+    names = [name for name in program.corpus if name.endswith("/MakePackedAPI")]
+    assert len(names) == 10
+    assert program.not_parsing_back([f"flat {name}" for name in names]) == [
+        "flat gpu/softmax/MakePackedAPI"  # It also has the annotation that the parser changes.
+    ]
+
+
+def test_the_text_hides_no_type_operand_or_character(program):
+    names = ["mistyped", "one_bit", "same_operands", "wide_character"]
+    assert program.not_parsing_back(names) == []
+
+
+def test_attributes_are_fields(program):
+    path = "functions[main].attrs[global_symbol]"
+    module = program.addresses["relax/perceptron"]
+    assert program.debugger.value(f'$ml_field({module:#x}, "{path}")') == '"main"'
 
 
 def test_fragments_declare_what_they_do_not_bind(program):
@@ -110,6 +130,11 @@ def test_names_are_distinct_and_harmless(program):
 def test_broken_ir_prints(program, name, pattern):
     assert re.search(pattern, program.text(name))
     assert re.search(pattern, program.line(name))
+
+
+def test_print_elements_lengthens_a_line_within_bounds(program):
+    printed = f"-elements unlimited -- $ml({program.addresses['shared']:#x})"
+    assert 9000 < len(program.debugger.value(printed)) <= 10_000
 
 
 def test_deep_ir_prints_whole(program):

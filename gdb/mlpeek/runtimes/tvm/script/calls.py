@@ -58,6 +58,7 @@ def _intrinsic(printer: Printer, node: Node, full_name: str) -> Piece:
             return call_with(f"T.{name}", [_result_type(node)], arguments.items())
         is_inferred = name in _INFERRED or (name in _MATHEMATICAL and "float" in node.dtype)
         is_inferred = is_inferred and node["ty"].kind != "PointerType"
+        is_inferred = is_inferred and _has_usual_type(node, name)
         # Given only constants, most of these functions would compute the result.
         if is_inferred and not _starts_with_constants(arguments):
             return call_with(f"T.{name}", arguments.items())
@@ -65,6 +66,14 @@ def _intrinsic(printer: Printer, node: Node, full_name: str) -> Piece:
         return call_with(f"T.{_dotted(name)}", arguments.items(), attrs)
     leading = [_result_type(node), printer.quoted(full_name)]
     return call_with("T.call_intrin", leading, arguments.items(), attrs)
+
+
+def _has_usual_type(call: Node, name: str) -> bool:
+    """The short spelling would hide a result whose type is not that of the operand."""
+    is_choice = name == "if_then_else"
+    if not (is_choice or name in _MATHEMATICAL or name.startswith(("bitwise_", "shift_"))):
+        return True
+    return all(operand.dtype == call.dtype for operand in call["args"].head(1 + is_choice)[-1:])
 
 
 def _starts_with_constants(arguments: Node) -> bool:

@@ -90,7 +90,7 @@ def _unary(_: Printer, node: Node) -> Piece:
 
 def _extremum(_: Printer, node: Node) -> Piece:
     left, right = node["a"], node["b"]
-    folds = _would_fold(node.kind, left, right)
+    folds = left is right or _would_fold(node.kind, left, right)
     return call(f"T.{node.kind if folds else node.kind.lower()}", left, right)
 
 

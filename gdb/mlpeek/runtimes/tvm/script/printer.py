@@ -6,6 +6,7 @@ time, so a generator may start lines and define variables as it goes.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple, Union
 
@@ -13,7 +14,7 @@ from mlpeek import progress
 from mlpeek.runtimes.tvm.script.names import Names
 from mlpeek.runtimes.tvm.script.nodes import Node
 from mlpeek.runtimes.tvm.script.page import Page, Place
-from mlpeek.text import quoted
+from mlpeek.text import escaped
 
 Piece = Union[str, Node, Iterable["Piece"]]
 Pieces = Iterator[Piece]
@@ -23,6 +24,7 @@ _FREE_PIECES = 10_000
 _PIECES_PER_NODE = 32
 _REPORT_EVERY = 4096
 _HALFWAY = 100_000  # nodes; the total is not known until the end
+_WIDE = re.compile("([\U00010000-\U0010ffff])")
 
 
 class Rule(NamedTuple):
@@ -64,7 +66,11 @@ class Printer:
         return rule
 
     def quoted(self, text: str) -> str:
-        return quoted(text[: self.limit])
+        # JSON spells a character above U+FFFF in two halves, which Python would not join.
+        parts = _WIDE.split(text[: self.limit])
+        parts[::2] = map(escaped, parts[::2])
+        parts[1::2] = (f"\\U{ord(character):08x}" for character in parts[1::2])
+        return f'"{"".join(parts)}"'
 
     def line(self, place: Place | None = None) -> None:
         """Starts a line here, or at a place further up."""
@@ -136,7 +142,7 @@ class Printer:
     def _cycle(self, node: Node) -> str:
         if self.rule(node).is_statement:
             self.line()
-        return f"<cycle to {quoted(node.object.key)[1:-1]} at {node.object.address:#x}>"
+        return f"<cycle to {escaped(node.object.key)} at {node.object.address:#x}>"
 
     def whole(self, root: Piece) -> str:
         pieces, lines, printed = self._page.pieces, self._page.lines, self._printed
