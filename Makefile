@@ -47,3 +47,4 @@ clean:
 
 -include $(OBJECTS:.o=.d)
 include test/test.mk
+include test/layouts/layouts.mk

@@ -68,3 +68,33 @@ $(CACHE)/conda-%/ready:
 	@echo "Installing conda-forge's $* with micromamba into $(@D)"
 	micromamba create --quiet --yes --prefix $(@D) --channel conda-forge '$(subst -,=,$*)'
 	@touch $@
+
+# PyPI's `xgboost` is a CUDA build. Most tests load only its library, so any Python's wheel will do.
+XGBOOST_RELEASES := 1.7.6 2.0.3 2.1.4 3.0.5 3.1.3 3.2.0 3.3.0 3.4.1 3.5.1
+XGBOOST := $(CACHE)/wheel-xgboost-3.2.0
+XGBOOST_MATRIX := $(XGBOOST_RELEASES:%=$(CACHE)/wheel-xgboost-%) $(CACHE)/wheel-xgboost_cpu-3.2.0 \
+                  $(CACHE)/conda-libxgboost-2.1.4 $(CACHE)/conda-libxgboost-3.4.2
+XGBOOST_DEBUG := $(CACHE)/debug-xgboost-3.2.0
+
+$(CACHE)/wheel-%/ready: | $(VENV)/ready
+	@echo "Installing $* with pip into $(@D)"
+	@$(PIP) install --upgrade --no-deps --target $(@D) --python-version 3.12 \
+	    --ignore-requires-python \
+	    --platform manylinux2014_$(ARCH) --platform manylinux_2_28_$(ARCH) $(subst -,==,$*)
+	@touch $@
+
+# The command in docs/xgboost-guide.md.
+$(CACHE)/debug-xgboost-%/ready: | $(VENV)/ready
+	@echo "Installing a debug build of xgboost $* with pip into $(@D); it compiles for ten minutes"
+	@mkdir -p $(@D)/source
+	@TMPDIR=$(@D)/source CMAKE_BUILD_TYPE=Debug $(PIP) install --no-clean --no-deps --no-cache-dir \
+	    --no-binary xgboost xgboost==$* --config-settings=cmake.build-type=Debug \
+	    --config-settings=install.strip=false --upgrade --ignore-requires-python --target $(@D)
+	@touch $@
+
+# pip would compile some of these just to download them.
+$(CACHE)/source-xgboost-%/ready: | $(VENV)/ready
+	@echo "Downloading xgboost $*'s source package into $(@D)"
+	@$(VENV)/bin/unearth --no-binary --python-version 3.12 --download $(@D) xgboost==$* >/dev/null
+	@tar -xf $(@D)/*.tar.gz -C $(@D) --strip-components=2 --exclude=tracker/yarn
+	@touch $@
