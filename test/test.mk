@@ -56,12 +56,16 @@ $(eval $(call FFI_BUILD,ffi,$(TVM)))
 $(eval $(call FFI_BUILD,ffi-old,$(TVM_OLD)))
 $(eval $(call FFI_BUILD,ffi-first,$(FFI_FIRST)))
 
+$(FIXTURES)/xgboost/boosting: test/fixtures/boosting.c | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	$(compile) -g -lm
+
 programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
 EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
                   $(call programs,static,types objects faults) \
                   $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners) \
-                  $(call programs,ffi,tvm_locals)
+                  $(call programs,ffi,tvm_locals) $(call programs,xgboost,boosting)
 MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE)) \
                    $(call programs,ffi-old ffi-first,tvm_locals)
 
@@ -88,14 +92,15 @@ check-sanitized: $(LLAMA)/ready
 # Tests that drive gdb.
 
 PACKAGES := MLPEEK_LLAMA=$(LLAMA) MLPEEK_CONDA_LLAMA=$(CONDA_LLAMA) MLPEEK_CACHE=$(CACHE) \
-            MLPEEK_TVM=$(TVM) MLPEEK_TVM_OLD=$(TVM_OLD)
+            MLPEEK_TVM=$(TVM) MLPEEK_TVM_OLD=$(TVM_OLD) MLPEEK_XGBOOST=$(XGBOOST) \
+            MLPEEK_XGBOOST_DEBUG=$(XGBOOST_DEBUG) MLPEEK_XGBOOST_MATRIX='$(XGBOOST_MATRIX)'
 PYTEST = $(PACKAGES) $(VENV)/bin/pytest test/gdb $(PYTEST_FLAGS)
 
-check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(TVM)/ready $(VENV)/ready
+check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(TVM)/ready $(XGBOOST)/ready $(VENV)/ready
 	$(PYTEST) -m 'not matrix'
 
 check-matrix: $(LIBRARY) $(CHECK_FIXTURES) $(MATRIX_FIXTURES) $(CONDA_GDB)/ready $(VENV)/ready \
-              $(TVM)/ready $(TVM_OLD)/ready
+              $(TVM)/ready $(TVM_OLD)/ready $(XGBOOST_MATRIX:%=%/ready) $(XGBOOST_DEBUG)/ready
 	$(PYTEST) -m matrix
 	MLPEEK_GDB=$(CONDA_GDB)/bin/gdb $(PYTEST)
 

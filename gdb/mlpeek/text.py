@@ -17,6 +17,18 @@ def escaped(name: str) -> str:
     return quoted(name)[1:-1]
 
 
+def printable(name: str) -> str:
+    """Like escaped(), but letters outside ASCII stay, as they do in XGBoost's dumps."""
+    return "".join(
+        each if each.isprintable() and not each.isascii() else escaped(each) for each in name
+    )
+
+
+def graphviz_text(line: str) -> str:
+    """For a quoted label, in which Graphviz would act on backslashes and entities."""
+    return line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")
+
+
 def number(value: float) -> str:
     if isinstance(value, int):
         return str(value)

@@ -34,7 +34,8 @@ enum mlpeek_tree_column_id {
 struct mlpeek_tree_column {
     uint32_t step_count; /* 0 if the tree has no such column */
     uint32_t steps[MLPEEK_MAX_STEPS];
-    /* Unless 0, an offset from the last pointer followed to an i32 that is 2 if the array is stale. */
+    /* Unless 0, an offset from the last pointer followed to an i32 that is 2 if the array is stale.
+     */
     uint32_t stale_at;
     uint32_t stride;
     uint32_t offset; /* of the column within each item of the array */

@@ -24,9 +24,9 @@ static inline char *write_digits(char *text, uint64_t value, int at_least)
 /* As "%.9g". Where that has no exponent, the float times a power of ten is exact in 64 bits. */
 static inline char *write_float(char *text, float value)
 {
-    static const uint64_t tens[] = {1,       10,       100,       1000,       10000,       100000,
-                                    1000000, 10000000, 100000000, 1000000000, 10000000000, 100000000000,
-                                    1000000000000};
+    static const uint64_t tens[] = {1,           10,           100,          1000,      10000,
+                                    100000,      1000000,      10000000,     100000000, 1000000000,
+                                    10000000000, 100000000000, 1000000000000};
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
     if (!(fabs((double)value) >= 1e-4 && fabsf(value) < 0x1p23F))

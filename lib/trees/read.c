@@ -65,13 +65,14 @@ static struct mlpeek_error read_column(struct reading *reading, int id)
     if (!items)
         return OUT_OF_MEMORY;
     for (size_t index = 0; index < count; index++)
-        memcpy(items + index * size, reading->array + index * column->stride + column->offset, size);
+        memcpy(items + index * size, reading->array + index * column->stride + column->offset,
+               size);
     return SUCCESS;
 }
 
 /* A column that has no item for the node reads as zero. */
-#define ITEM(type, column, id)                                       \
-    ((size_t)(id) < reading->counts[MLPEEK_TREE_##column]            \
+#define ITEM(type, column, id)                                     \
+    ((size_t)(id) < reading->counts[MLPEEK_TREE_##column]          \
          ? ((const type *)tree->columns[MLPEEK_TREE_##column])[id] \
          : 0)
 
@@ -156,7 +157,8 @@ static struct mlpeek_error read_tree(struct reading *reading)
     const struct mlpeek_tree_plan *plan = reading->plan;
     struct mlpeek_tree *tree = reading->tree;
     int32_t deleted = 0;
-    const uint32_t offsets[] = {plan->nodes_at, plan->deleted_at, plan->features_at, plan->width_at};
+    const uint32_t offsets[] = {plan->nodes_at, plan->deleted_at, plan->features_at,
+                                plan->width_at};
     void *const counts[] = {&tree->node_count, &deleted, &reading->features, &tree->width};
     for (size_t index = 0; index < COUNT_OF(offsets); index++)
         RETURN_IF_FAILED(

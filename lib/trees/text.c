@@ -41,11 +41,16 @@ static void put_leaf(const struct page *page, const float *values)
         return;
     for (int32_t index = 0; index < MIN(width, SHOWN_OF_A_VECTOR) - 1; index++)
         put_float(page, index ? ", " : "[", values[index]);
-    put_float(page, width > SHOWN_OF_A_VECTOR ? ", ..., " : width > 1 ? ", " : "", values[width - 1]);
+    put_float(page,
+              width > SHOWN_OF_A_VECTOR ? ", ..., "
+              : width > 1               ? ", "
+                                        : "",
+              values[width - 1]);
     put(page, width > 1 ? "]" : "");
 }
 
-static struct mlpeek_feature feature_of(const struct page *page, const struct mlpeek_tree_node *node)
+static struct mlpeek_feature feature_of(const struct page *page,
+                                        const struct mlpeek_tree_node *node)
 {
     struct mlpeek_feature feature = {0};
     if (node->left >= 0 && node->feature < page->options->feature_count)

@@ -8,3 +8,6 @@ LLAMA = Path(os.environ["MLPEEK_LLAMA"])
 CONDA_LLAMA = Path(os.environ["MLPEEK_CONDA_LLAMA"])
 TVM = Path(os.environ["MLPEEK_TVM"])
 TVM_OLD = Path(os.environ["MLPEEK_TVM_OLD"])
+XGBOOST = Path(os.environ["MLPEEK_XGBOOST"])
+XGBOOST_DEBUG = Path(os.environ["MLPEEK_XGBOOST_DEBUG"])
+XGBOOST_MATRIX = [Path(each) for each in os.environ["MLPEEK_XGBOOST_MATRIX"].split()]

@@ -10,7 +10,7 @@ from mlpeek.target.tables import Table, reachable, read_table
 WANTED = name_filter(
     [
         r"xgboost::(LearnerImpl|gbm::(GBTree|Dart|GBLinear)|data::\w*DMatrix(Proxy)?)$",
-        r"xgboost::HostDeviceVectorImpl<float>$",
+        r"xgboost::(HostDeviceVectorImpl<float>|Json(String|Array|Object|Number|Integer|Boolean)?)$",
     ]
 )
 

@@ -1,6 +1,18 @@
 """What each `ml` command does: views in, a report out."""
 
-from mlpeek.commands import doctor, finding, graph, objects, relocate, save, values, watching, why
+from mlpeek.commands import (
+    doctor,
+    finding,
+    graph,
+    layouts,
+    objects,
+    relocate,
+    save,
+    trees,
+    values,
+    watching,
+    why,
+)
 
 COMMANDS = (
     values.PRINT,
@@ -11,6 +23,8 @@ COMMANDS = (
     relocate.RELOCATE,
     objects.OBJECT,
     objects.IR,
+    trees.TREES,
+    layouts.LAYOUTS,
     graph.GRAPH,
     why.WHY,
     doctor.DOCTOR,

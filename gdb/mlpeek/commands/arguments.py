@@ -17,10 +17,10 @@ class Arguments(NamedTuple):
     options: dict[str, str]
     rest: str
 
-    def number(self, option: str, default: int) -> int:
+    def number(self, option: str, default: int, least: int = 1) -> int:
         text = self.options.get(option, str(default))
-        if not re.fullmatch(r"0*[1-9][0-9]{0,17}", text):
-            raise PeekError(f"{option} needs a whole number of 1 or more, not {quoted(text)}")
+        if not re.fullmatch(r"[0-9]{1,18}", text) or int(text) < least:
+            raise PeekError(f"{option} needs a whole number of {least} or more, not {quoted(text)}")
         return int(text)
 
     def is_llama_format(self) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 from mlpeek import progress
@@ -17,6 +17,7 @@ from mlpeek.views.tensor import Memo, Tensor
 from mlpeek.views.tensor_text import Survey, block_place, nonfinite_text, survey
 
 _NAMES_PER_REASON = 3
+_NOUNS = {"ir": "IR object", "dmatrix": "DMatrix object"}
 _NOT_ITS_OWN = {
     "overwritten": "overwritten by a later node",
     "pending": "not yet computed",
@@ -37,7 +38,7 @@ def _gap_lines(gaps: list[str]) -> list[str]:
 
 
 def _list(session: Session, arguments: Arguments) -> Report:
-    """List the tensors, IR modules and IR functions in memory. It needs no variable in scope.
+    """List the tensors, IR, boosters and matrices in memory. It needs no variable in scope.
     Usage: ml list [-json] [REGEX...]
 
     One is listed if any REGEX matches at the start of its name.
@@ -52,7 +53,7 @@ def _list(session: Session, arguments: Arguments) -> Report:
         )
         for tensor in tensors
     ]
-    objects = [
+    objects: list[dict[str, Any]] = [
         {
             "kind": "tensor",
             "name": tensor.name,
@@ -73,9 +74,8 @@ def _list(session: Session, arguments: Arguments) -> Report:
     objects += [
         {key: getattr(each, key) for key in ("kind", "name", "address", "type")} for each in others
     ]
-    total = counted(len(tensors), "tensor") + f", {counted(len(others), 'IR object')}" * bool(
-        others
-    )
+    counts = Counter(_NOUNS.get(each["kind"], each["kind"]) for each in objects)
+    total = ", ".join(counted(count, noun) for noun, count in counts.items()) or "0 tensors"
     lines = [*table(rows), total, *_gap_lines(gaps)]
     return Report(lines, {"objects": objects, "gaps": gaps})
 

@@ -12,7 +12,7 @@ from mlpeek.commands.command import Command, Report, Session
 from mlpeek.errors import PeekError
 from mlpeek.files import replacing
 from mlpeek.runtimes import GRAPHS
-from mlpeek.text import counted, escaped, quoted, table
+from mlpeek.text import counted, escaped, graphviz_text, quoted, table
 from mlpeek.views.graph import GraphNode, GraphView
 
 _STYLES = {"running": "fillcolor=gold", "valid": "fillcolor=white", "unknown": "fillcolor=white"}
@@ -36,11 +36,7 @@ def _rows(graph: GraphView, arguments: Arguments) -> Iterator[_Row]:
 
 
 def _label(*lines: str) -> str:
-    """The lines are ASCII already. Graphviz would act on their backslashes and entities."""
-    literal = (
-        line.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;") for line in lines
-    )
-    return 'label="' + "\\n".join(filter(None, literal)) + '"'
+    return 'label="' + "\\n".join(map(graphviz_text, filter(None, lines))) + '"'
 
 
 def _dot(graph: GraphView, rows: list[_Row]) -> Iterator[str]:

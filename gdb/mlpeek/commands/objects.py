@@ -10,23 +10,11 @@ from mlpeek.commands.arguments import Arguments
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.operands import inspection_of, node_of, object_operand
 from mlpeek.errors import PeekError
-from mlpeek.text import number
 from mlpeek.views.budget import Budget
-from mlpeek.views.node import Child, Display, Node
+from mlpeek.views.node import Child, Display, Node, child_text
 
 _MAX_DEPTH = 200
 _MAX_LINES = 100_000
-
-
-def _text(child: Child, display: Display) -> str:
-    try:
-        if isinstance(child, Node):
-            return child.text(display)
-    except PeekError as error:
-        return f"<{error}>"
-    return (
-        child if isinstance(child, str) else str(child) if isinstance(child, int) else number(child)
-    )
 
 
 def _children(child: Child, depth: int) -> Iterator[tuple[str, Child]]:
@@ -39,13 +27,13 @@ def _children(child: Child, depth: int) -> Iterator[tuple[str, Child]]:
 
 def _lines(parent: Child, display: Display, depth: int, indent: str) -> Iterator[str]:
     for name, child in _children(parent, depth):
-        yield f"{indent}{name} = {_text(child, display)}"
+        yield f"{indent}{name} = {child_text(child, display)}"
         yield from _lines(child, display, depth - 1, indent + "  ")
 
 
 def _fields(parent: Child, display: Display, depth: int) -> dict[str, Any]:
     return {
-        name: _fields(child, display, depth - 1) or _text(child, display)
+        name: _fields(child, display, depth - 1) or child_text(child, display)
         if isinstance(child, (Node, str))
         else child
         for name, child in _children(parent, depth)
@@ -56,7 +44,8 @@ def _object(session: Session, arguments: Arguments) -> Report:
     """Show any object, field by field.
     Usage: ml object [-depth N] [-json] OBJECT
 
-    OBJECT is an expression, an address, or the `PyObject *` of a TVM object.
+    OBJECT is an expression, an address, an XGBoost handle, or the `PyObject *` of a
+    TVM object.
     -depth N  open N levels (default 1)
     """
     depth = arguments.number("-depth", 1)

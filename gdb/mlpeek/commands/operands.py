@@ -50,11 +50,13 @@ def _runtime_of(subject: Subject) -> Runtime:
 
 
 def node_of(target: Target, subject: Subject) -> Node:
+    if isinstance(subject.view, Node):
+        return subject.view
     return _runtime_of(subject).printers[subject.type_name or ""].node(target, subject)
 
 
 def inspection_of(target: Target, subject: Subject) -> Inspection | None:
-    return _runtime_of(subject).inspect(target, subject)
+    return None if subject.view else _runtime_of(subject).inspect(target, subject)
 
 
 def object_operand(session: Session, arguments: Arguments) -> Subject:
@@ -66,6 +68,8 @@ def object_operand(session: Session, arguments: Arguments) -> Subject:
 
 
 def tensor_of(target: Target, subject: Subject) -> Tensor:
+    if isinstance(subject.view, Node) and subject.view.tensor:
+        return subject.view.tensor()
     if subject.type_name is None:
         subject = identify(target, subject.address or 0)
     for runtime in RUNTIMES:

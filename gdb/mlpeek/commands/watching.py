@@ -9,7 +9,15 @@ from mlpeek.commands.arguments import Arguments, file_name, name_filter, split_w
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.errors import PeekError
 from mlpeek.text import counted, quoted, table
-from mlpeek.watch.catches import AboveCatch, Catch, Countdown, ErrorCatch, NanCatch, NodeCatch
+from mlpeek.watch.catches import (
+    AboveCatch,
+    Catch,
+    Countdown,
+    ErrorCatch,
+    NanCatch,
+    NodeCatch,
+    SplitCatch,
+)
 from mlpeek.watch.trace import Trace
 from mlpeek.watch.watch import Scope
 
@@ -48,7 +56,8 @@ def _catch_nan(session: Session, arguments: Arguments) -> Report:
     """Stop at the first node whose output holds a NaN or an unexpected Inf, and say why.
     Usage: ml catch nan [-from-graph N] [-json] [REGEX...]
 
-    It can be set before `run`, and stops at most once in each graph.
+    It can be set before `run`, and stops at most once in each graph. In XGBoost it
+    stops at a gradient that is not finite, and gives its row.
     -from-graph N  let the graphs before the Nth run at full speed; they count from 1
     REGEX          check only nodes whose names match at the start
     """
@@ -83,12 +92,23 @@ def _catch_node(session: Session, arguments: Arguments) -> Report:
 
 
 def _catch_error(session: Session, arguments: Arguments) -> Report:
-    """Stop where TVM raises an error, and show it.
+    """Stop where TVM or XGBoost raises an error, and show it.
     Usage: ml catch error [-json] [REGEX...]
 
     REGEX  stop only for errors whose kind matches at the start, such as InternalError
     """
     return _add(session, ErrorCatch(_scope(arguments)))
+
+
+def _catch_split(session: Session, arguments: Arguments) -> Report:
+    """Stop after XGBoost makes a split, in the function that asked for it.
+    Usage: ml catch split [-tree N] [-json] [REGEX...]
+
+    -tree N  only in tree N, counted from 0
+    REGEX    only on features whose names match at the start, such as f3$
+    """
+    tree = arguments.number("-tree", 0, least=0) if "-tree" in arguments.options else None
+    return _add(session, SplitCatch(_scope(arguments), tree))
 
 
 def _list(session: Session, arguments: Arguments) -> Report:
@@ -144,9 +164,11 @@ def _next(session: Session, arguments: Arguments) -> Report:
 def _trace(session: Session, arguments: Arguments) -> Report:
     """Show a line for each node as it is computed, without stopping.
     Usage: ml trace [-format llama] [-o FILE] [-from-graph N] [-json] [REGEX...]
+           ml trace -splits [-o FILE] [-json] [REGEX...]
            ml trace -off
 
     -format llama  the text of llama-eval-callback, with quantized values as well
+    -splits        a line for each split that XGBoost makes; REGEX is for features
     -o FILE        write to FILE, replacing it
     A new trace ends the one before it.
     """
@@ -157,13 +179,16 @@ def _trace(session: Session, arguments: Arguments) -> Report:
             raise PeekError("no trace is on")
         watcher.set_trace(None)
         return Report(
-            [f"The trace is off, after {counted(trace.checked, 'node')} of this run"],
+            [f"The trace is off, after {counted(trace.checked, trace.subject)} of this run"],
             {"tracing": False},
         )
     scope, is_llama = _scope(arguments), arguments.is_llama_format()
     path = file_name(options["-o"]) if "-o" in options else None
-    watcher.set_trace(Trace(scope, watcher.write, path, is_llama=is_llama))
-    line = f"Tracing {_scope_text(scope)}" + (f", to {quoted(path)}" if path else "")
+    subject = "split" if "-splits" in options else "node"
+    if subject == "split" and (is_llama or "-from-graph" in options):
+        raise PeekError("-format and -from-graph are for nodes, and do not go with -splits")
+    watcher.set_trace(Trace(scope, watcher.write, path, subject, is_llama=is_llama))
+    line = f"Tracing {_scope_text(scope, subject)}" + (f", to {quoted(path)}" if path else "")
     return Report([line], {"tracing": True, "file": path})
 
 
@@ -172,10 +197,14 @@ COMMANDS = (
     Command("catch above", _catch_above, _FROM_GRAPH, "names"),
     Command("catch node", _catch_node, _FROM_GRAPH, "names"),
     Command("catch error", _catch_error, {}, "none"),
+    Command("catch split", _catch_split, {"-tree": "N"}, "none"),
     Command("catch list", _list, {}, "none"),
     Command("catch delete", _delete, {}, "none"),
     Command("next", _next, {}, "none", resumes=True),
     Command(
-        "trace", _trace, {"-format": "llama", "-o": "FILE", "-off": "", **_FROM_GRAPH}, "names"
+        "trace",
+        _trace,
+        {"-format": "llama", "-o": "FILE", "-splits": "", "-off": "", **_FROM_GRAPH},
+        "names",
     ),
 )

@@ -8,11 +8,10 @@ from mlpeek.commands.arguments import Arguments
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.values import identity, stats_data
 from mlpeek.runtimes import GRAPHS
-from mlpeek.runtimes.protocol import Raised
 from mlpeek.target.protocol import Target
 from mlpeek.views.finding import Evidence
-from mlpeek.watch.watch import Stop
-from mlpeek.watch.watcher import error_lines, stop_lines
+from mlpeek.watch.watch import Event, Stop
+from mlpeek.watch.watcher import stop_lines
 
 
 def _evidence_data(evidence: Evidence) -> dict[str, Any]:
@@ -43,8 +42,9 @@ def _why(session: Session, arguments: Arguments) -> Report:
     stop = session.watcher.last if target.kind != "core" else None
     if isinstance(stop, Stop) and not session.watcher.is_last_current:
         stop = _if_still_relevant(stop, target)
-    if isinstance(stop, Raised):
-        return Report(error_lines(stop), {"cause": "error", "error": stop._asdict()})
+    if isinstance(stop, Event):
+        late = [] if session.watcher.is_last_current else ["  (the program has run since)"]
+        return Report(stop.lines + late, stop.data)
     if not stop:
         found = GRAPHS.inquest(target)
         stop = Stop(

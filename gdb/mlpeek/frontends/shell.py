@@ -1,4 +1,4 @@
-"""`mlpeek run`, `core`, `doctor` and `gdb`. Each replaces this process with a gdb."""
+"""The shell command. All but `mlpeek layouts` replace this process with a gdb."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ import shutil
 import signal
 import sys
 import tempfile
+from contextlib import nullcontext
 from typing import NoReturn
 
 from mlpeek.errors import PeekError
@@ -102,6 +103,16 @@ def _doctor(options: argparse.Namespace) -> NoReturn:
     _become_gdb("-q", "-batch", "-ex", script, loader=())
 
 
+def _layouts(options: argparse.Namespace) -> None:
+    from mlpeek.commands.arguments import name_filter
+    from mlpeek.files import replacing
+    from mlpeek.target.tables import read_table
+
+    text = read_table(options.object, name_filter(options.type)).text().encode()
+    with replacing(options.output) if options.output else nullcontext(sys.stdout.buffer) as file:
+        file.write(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="mlpeek", description="Find NaNs in ggml programs.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -132,6 +143,17 @@ def _parser() -> argparse.ArgumentParser:
     doctor.add_argument("--json", "-json", action="store_true", help="print one JSON object")
     doctor.add_argument("library", metavar="LIBRARY", help="a path, or a name such as libxgboost")
     doctor.set_defaults(action=_doctor)
+    layouts = commands.add_parser("layouts", help="write an object's types as a layout table")
+    layouts.add_argument(
+        "--type",
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="only types whose names start with a match, and those that they refer to",
+    )
+    layouts.add_argument("-o", "--output", metavar="FILE", help="instead of standard output")
+    layouts.add_argument("object", metavar="OBJECT", help="a program, library or .o with DWARF")
+    layouts.set_defaults(action=_layouts)
     commands.add_parser("gdb", help="start gdb with mlpeek loaded; the arguments are gdb's")
     return parser
 

@@ -6,6 +6,7 @@ import ctypes
 import functools
 import os
 import sys
+from collections.abc import Callable
 from ctypes import c_char_p, c_int, c_void_p
 from typing import Any
 
@@ -79,6 +80,16 @@ def call(name: str, *arguments: object, invalid: str | list[str]) -> None:
         raise OSError(error.detail, os.strerror(error.detail))
     if error.code != _OK:
         raise PeekError(invalid if isinstance(invalid, str) else invalid[error.detail])
+
+
+def text_from(make: Callable[[object], None]) -> str:
+    """`make` passes its argument to a function whose result is text."""
+    text = ctypes.c_char_p()
+    try:
+        make(ctypes.byref(text))
+        return (text.value or b"").decode()
+    finally:
+        function("text_free", None)(text)
 
 
 def instruction_sets() -> list[str]:

@@ -10,7 +10,7 @@ from ctypes import byref, c_bool, c_char_p, c_double, c_int32, c_int64, c_uint64
 from typing import NamedTuple
 
 from mlpeek.native.codec import Format
-from mlpeek.native.library import call, function
+from mlpeek.native.library import call, text_from
 from mlpeek.native.memory import Reader
 
 MAX_RANK = 8
@@ -176,9 +176,4 @@ class Elements:
         return self._text("llama_text", c_int64(min(edge_items, MAX_ELEMENTS)))
 
     def _text(self, name: str, options: object) -> str:
-        text = c_char_p()
-        try:
-            self._call(name, options, byref(text))
-            return (text.value or b"").decode()
-        finally:
-            function("text_free", None)(text)
+        return text_from(lambda out: self._call(name, options, out))

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple, Protocol
 from mlpeek.target.hooks import Handler, Hooks
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.views.finding import Finding
+from mlpeek.views.forest import Forest
 from mlpeek.views.graph import GraphView, Step
 from mlpeek.views.node import Child, Node
 from mlpeek.views.tensor import Tensor
+from mlpeek.views.training import Gradients, Split
 
 
 class Printer(NamedTuple):
@@ -88,6 +90,13 @@ class Graphs(NamedTuple):
     inquest: Callable[[Target], Finding]
 
 
+class Training(NamedTuple):
+    """What a runtime that trains trees offers: hooks, whose listeners say whether to stop."""
+
+    split_hooks: Callable[[Hooks, Callable[[Sequence[Split]], bool]], dict[str, Handler]]
+    gradient_hooks: Callable[[Callable[[Callable[[], Gradients]], bool]], dict[str, Handler]]
+
+
 class Runtime(NamedTuple):
     printers: Mapping[str, Printer]  # by type name
     tensor_types: frozenset[str]
@@ -96,6 +105,8 @@ class Runtime(NamedTuple):
     identify: Callable[[Target, int], Subject]
     census: Callable[[Target], Census]
     graphs: Graphs | None = None
+    training: Training | None = None
+    forest: Callable[[Target, Subject], Forest | None] = lambda _target, _subject: None
     wrappers: frozenset[str] = frozenset()  # types that print as the member that they hold
     # It adds to the list it is given the reasons why some memory was not searched.
     listed: Callable[[Target, list[str]], list[Listed]] = lambda _target, _gaps: []

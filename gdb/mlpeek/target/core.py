@@ -52,6 +52,11 @@ class Core:
             if s.dumped
         ]
 
+    def extents(self) -> list[Extent]:
+        """All that the core itself holds."""
+        fd = self._file.fileno()
+        return [Extent(s.address, s.present, s.offset, fd) for s in self._segments if s.present]
+
     def maps(self, address: int) -> bool:
         return _containing(self._segments, address) is not None
 

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Callable, Hashable
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol, TypeVar, cast
 
+from mlpeek.target.types import Type
+
 if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
 
@@ -32,26 +34,14 @@ class Region(NamedTuple):
     path: str  # empty or in brackets for anonymous memory
 
 
-class Member(NamedTuple):
-    name: str
-    offset: int
-    size: int
-
-
-class Layout(NamedTuple):
-    """A struct, as the debug information describes it."""
-
-    size: int
-    members: tuple[Member, ...]
-
-
 class Subject(NamedTuple):
     """A value that the user named: a typed object, or just an address."""
 
     type_name: str | None
     address: int | None  # None if the debugger holds the only copy
-    layout: Layout | None = None
+    type: Type | None = None
     contents: Callable[[], bytes] | None = None  # of an object; None behind a pointer
+    view: object = None  # in place of all that, a view that mlpeek itself gave to the debugger
 
 
 class Described(NamedTuple):
@@ -100,7 +90,7 @@ class Target(Protocol):
     def data_symbol(self, name: str) -> int | None: ...
 
     def function_addresses(self, name: str) -> list[int]:
-        """The entry of each function of this name."""
+        """The entry of each function of this name, which for C++ has no parameters."""
 
     def function_at(self, address: int) -> str:
         """The full name of the function that starts there; empty if it has none."""
@@ -111,7 +101,8 @@ class Target(Protocol):
     def stacks(self) -> list[Stack]:
         """The selected thread's, then those of the others if they can be looked at now."""
 
-    def layout(self, struct_name: str) -> Layout | None: ...
+    def type(self, name: str) -> Type | None:
+        """A complete struct, from the debug information. Call find_type() instead."""
 
     def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
         """Each instruction's address and text."""

@@ -28,6 +28,17 @@ def _process_reader(target: Target, pid: int) -> Reader:
     return Reader(pid=pid, fallback=target.read)
 
 
+@per_target
+def _core_reader(target: Target) -> Reader:
+    return Reader(extents=core_of(target).extents())
+
+
+def heap_reader(target: Target) -> Reader:
+    """For following pointers through memory that no file backs."""
+    is_core = target.kind == "core"
+    return _core_reader(target) if is_core else _process_reader(target, target.direct_pid())
+
+
 @contextmanager
 def open_source(
     target: Target, start: int, end: int, check: FileCheck | None = None

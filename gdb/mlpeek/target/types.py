@@ -15,6 +15,19 @@ class Field(NamedTuple):
     bits: int = 0  # of a bit-field
 
 
+class Member(NamedTuple):
+    name: str
+    offset: int
+    size: int
+
+
+class Layout(NamedTuple):
+    """Just where a struct's members are."""
+
+    size: int
+    members: tuple[Member, ...]
+
+
 class Type:
     """Typedefs and qualifiers are already seen through. Its parts are read only when asked for."""
 
@@ -51,6 +64,22 @@ class Type:
             for name, each in inner.items():
                 found[name] = each._replace(offset=field.offset + each.offset)
         return found
+
+    @functools.cached_property
+    def layout(self) -> Layout | None:
+        members = (Member(name, at.offset, at.type.size) for name, at in self.fields.items())
+        return Layout(self.size, tuple(members)) if self.fields else None
+
+
+class _Number(Type):
+    def own_fields(self) -> Iterable[Field]:
+        return ()
+
+
+def number_type(kind: str, size: int) -> Type:
+    made = _Number()
+    made.name, made.kind, made.size = f"{kind} {8 * size}", kind, size
+    return made
 
 
 def template_of(name: str) -> str:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Union
 
+from mlpeek.errors import PeekError
+from mlpeek.text import number
 from mlpeek.views.budget import Budget
+from mlpeek.views.tensor import Tensor
 
 # VS Code shows only the first 1,000 children, and is slow well before that.
 GROUP = 100
@@ -26,10 +29,22 @@ class Node(NamedTuple):
     text: Callable[[Display], str]
     children: Callable[[], Children] | None = None
     lists_members: bool = False  # the struct's other members may follow the children
+    # These are not shown. They serve a path into it, and the tensor commands.
+    items: tuple[int, Callable[[range], Sequence[Child]]] | None = None
+    tensor: Callable[[], Tensor] | None = None
 
 
 Child = Union[Node, str, int, float]
 Children = Iterator[tuple[str, Child]]
+
+
+def child_text(child: Child, display: Display) -> str:
+    if not isinstance(child, Node):
+        return child if isinstance(child, str) else number(child)
+    try:
+        return child.text(display)
+    except PeekError as error:
+        return f"<{error}>"
 
 
 def sequence(text: str, count: int, load: Callable[[range], Sequence[Child]]) -> Node:
@@ -49,7 +64,7 @@ def sequence(text: str, count: int, load: Callable[[range], Sequence[Child]]) ->
             part = indexes[start : start + step]
             yield f"[{part[0]}..{part[-1]}]", group(f"{len(part)} items", part)
 
-    return group(text, range(count))
+    return group(text, range(count))._replace(items=(count, load))
 
 
 def listing(text: str, items: Sequence[Child]) -> Node:

@@ -32,6 +32,17 @@ def tensor_text(tensor: Tensor, display: Display) -> str:
     return text
 
 
+def array_node(tensor: Tensor) -> Node:
+    """For a tensor that has no more to it than its type, shape and values."""
+
+    def members() -> Children:
+        yield "values", values_node(tensor)
+        yield "dtype", tensor.dtype
+        yield "shape", bracketed(tensor.shape)
+
+    return Node(lambda display: tensor_text(tensor, display), members, True, tensor=lambda: tensor)
+
+
 def _scan_text(tensor: Tensor, budget: Budget) -> str:
     part = budget.affordable_part(tensor)
     if part is None:

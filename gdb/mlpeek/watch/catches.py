@@ -9,7 +9,6 @@ from mlpeek.watch.watch import Scope, Stop, Watch
 
 class Catch(Watch):
     kind = ""
-    subject = "node"
     hits = 0
 
     def restart(self) -> None:
@@ -42,6 +41,10 @@ class _ValueCatch(Catch):
 
 class NanCatch(_ValueCatch):
     kind = "nan"
+
+    def restart(self) -> None:
+        super().restart()
+        self.rounds = 0  # of training, whose gradients it has checked
 
     def _test(self, step: Step) -> Stop | None:
         if not step.is_bad() or not (stats := step.stats()):
@@ -94,6 +97,20 @@ class Countdown(Watch):
 
 
 class ErrorCatch(Catch):
-    """It sees no nodes. Its patterns are for an error's kind."""
+    """Its patterns are for an error's kind."""
 
     kind = subject = "error"
+
+
+class SplitCatch(Catch):
+    """Its patterns are for a feature's name."""
+
+    kind = subject = "split"
+
+    def __init__(self, scope: Scope, tree: int | None) -> None:
+        super().__init__(scope)
+        self.tree = tree
+
+    @property
+    def condition(self) -> str:
+        return self.kind if self.tree is None else f"split in tree {self.tree}"

@@ -1,4 +1,4 @@
-"""A line for each node, without stopping."""
+"""A line for each node or split, without stopping."""
 
 from __future__ import annotations
 
@@ -31,16 +31,22 @@ def _line(step: Step) -> str:
 
 class Trace(Watch):
     def __init__(
-        self, scope: Scope, console: Callable[[str], None], path: str | None, *, is_llama: bool
+        self,
+        scope: Scope,
+        console: Callable[[str], None],
+        path: str | None,
+        subject: str,
+        *,
+        is_llama: bool,
     ):
         super().__init__(scope)
-        self.path = path
+        self.path, self.subject = path, subject
         self.is_llama = is_llama
         self._console = console
         self._file: TextIO | None = None
         if path:
             try:
-                self._file = open(path, "w", encoding="ascii")  # noqa: SIM115 - close() ends it
+                self._file = open(path, "w", encoding="utf-8")  # noqa: SIM115 - close() ends it
             except OSError as error:
                 raise write_failure(path, error) from None
 
@@ -49,7 +55,9 @@ class Trace(Watch):
         # The callback has no words for a node without values, and they would spoil a comparison.
         if self.is_llama and not is_readable:
             return
-        text = llama_text(step.tensor()) if self.is_llama else _line(step)
+        self.write(llama_text(step.tensor()) if self.is_llama else _line(step))
+
+    def write(self, text: str) -> None:
         if not self._file:
             self._console(text)
             return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlpeek.text import counted
 from mlpeek.views.finding import Finding, spans_text
@@ -25,7 +25,16 @@ class Stop(NamedTuple):
     is_brief: bool = False  # Only `ml why` shows the inputs.
 
 
+class Event(NamedTuple):
+    """A stop that is not at a node."""
+
+    lines: list[str]
+    data: dict[str, Any]
+
+
 class Watch:
+    subject = "node"  # Only a watch on nodes sees them.
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.restart()

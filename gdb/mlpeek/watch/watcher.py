@@ -5,29 +5,21 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Sequence
 
-from mlpeek.runtimes import RUNTIMES
-from mlpeek.runtimes.protocol import Raised, Tracker
+from mlpeek.runtimes.protocol import Tracker
 from mlpeek.target.hooks import Hooks
 from mlpeek.target.protocol import Target
-from mlpeek.text import counted, escaped
+from mlpeek.text import counted
 from mlpeek.views.finding import finding_lines
 from mlpeek.views.graph import Step
-from mlpeek.watch.catches import Catch, Countdown, ErrorCatch
+from mlpeek.watch.catches import Catch, Countdown, ErrorCatch, NanCatch
+from mlpeek.watch.events import Events
 from mlpeek.watch.trace import Trace
-from mlpeek.watch.watch import Stop, Watch
+from mlpeek.watch.watch import Event, Stop, Watch
 
 
 def stop_lines(stop: Stop) -> list[str]:
     first = f"{stop.heading} {stop.finding.place}"
     return [first[0].upper() + first[1:], *finding_lines(stop.finding)]
-
-
-def error_lines(error: Raised) -> list[str]:
-    first, *others = (
-        escaped(line).replace('\\"', '"') for line in f"{error.kind}: {error.message}".splitlines()
-    )
-    where = [f"  `ml object {error.address:#x}` shows its backtrace"] if error.address else []
-    return [first, *(f"  {line}".rstrip() for line in others), *where]
 
 
 class Watcher:
@@ -39,17 +31,13 @@ class Watcher:
         write: Callable[[str], None],
     ) -> None:
         self._tracker = tracker
-        self._hooks, self._error_hooks = make_hooks(), make_hooks()
-        self._error_handlers = {
-            name: handler
-            for runtime in RUNTIMES
-            for name, handler in runtime.error_hooks(self._raised).items()
-        }
+        self._hooks = make_hooks()
+        self._events = Events(make_hooks, self._stop_for, self.tell)
         self._target = target
         self.write = write
         self.catches: dict[int, Catch] = {}
         self.trace: Trace | None = None
-        self.last: Stop | Raised | None = None
+        self.last: Stop | Event | None = None
         self.is_last_current = False  # The program has not moved since.
         self._countdown: Countdown | None = None
         self._numbers = itertools.count(1)
@@ -79,13 +67,9 @@ class Watcher:
 
     def _update(self) -> None:
         unnumbered = [(0, watch) for watch in (self.trace, self._countdown) if watch]
-        numbered = [
-            (n, catch) for n, catch in self.catches.items() if catch.kind != ErrorCatch.kind
-        ]
-        self._watches = [*numbered, *unnumbered]
-        self._error_hooks.at_entries(
-            self._error_handlers if len(numbered) < len(self.catches) else {}
-        )
+        watches = [*self.catches.items(), *unnumbered]
+        self._watches = [(number, watch) for number, watch in watches if watch.subject == "node"]
+        self._events.follow(self.catches, self.trace)
         first = min((watch.scope.from_graph for _, watch in self._watches), default=None)
         self._tracker.follow(self._target(), self._hooks, self, first)
 
@@ -110,16 +94,10 @@ class Watcher:
             self.last = next((stop for _, stop in stops if stop.finding.verdict), stops[0][1])
         return bool(stops)
 
-    def _raised(self, error: Raised) -> bool:
-        for number, catch in self.catches.items():
-            if catch.kind == ErrorCatch.kind and catch.scope.passes(error.kind):
-                catch.hits += 1
-                self.last, self.is_last_current = error, True
-                self.write(
-                    f"\nCatch {number}: " + "".join(f"{line}\n" for line in error_lines(error))
-                )
-                return True
-        return False
+    def _stop_for(self, number: int, event: Event) -> None:
+        self.catches[number].hits += 1
+        self.last, self.is_last_current = event, True
+        self.write(f"\nCatch {number}: " + "".join(f"{line}\n" for line in event.lines))
 
     def _report(self, number: int, stop: Stop) -> None:
         lines = stop_lines(stop)
@@ -133,8 +111,11 @@ class Watcher:
     def _summary(self, watch: Watch) -> str:
         """A watch that checked nothing must not pass for a clean run."""
         graphs = self._tracker.graphs
-        if watch.checked:
-            text = f"checked {counted(watch.checked, 'node')}"
+        rounds = watch.rounds if isinstance(watch, NanCatch) else 0
+        if watch.checked or rounds:
+            nouns = ((watch.checked, watch.subject), (rounds, "round"))
+            text = "checked " + " and ".join(counted(*each) for each in nouns if each[0])
+            text += " of gradients" * bool(rounds)
             if isinstance(watch, Catch):
                 text += (
                     f" and stopped {counted(watch.hits, 'time')}"
@@ -144,13 +125,17 @@ class Watcher:
             return text + f"; {watch.unseen} more could not be seen" * bool(watch.unseen)
         if watch.unseen:
             reason = "none could be seen"
+        elif watch.subject == "split":
+            reason = "none that matches was made, or XGBoost has no symbol for RegTree::Expand"
         elif not graphs:
-            reason = "no ggml graph was seen to run (a static build must keep its symbols)"
+            reason = (
+                "no ggml graph was seen to run, nor any XGBoost round (static builds need symbols)"
+            )
         elif graphs < watch.scope.from_graph:
             reason = f"only {counted(graphs, 'graph')} ran"
         else:
             reason = "no computed node's name matches (views and fused norms are not computed)"
-        return f"checked no node: {reason}"
+        return f"checked no {watch.subject}: {reason}"
 
     def process_started(self) -> None:
         self.last = None

@@ -59,7 +59,7 @@ def _hunt(script: int, catch: NanCatch, say: Callable[[str], None]) -> int:
         say(f"{report}mlpeek: the program died of signal {int(fatal)}\n")
         return 128 + int(fatal)
     status = int(gdb.convenience_variable("_exitcode") or 0)
-    return status if status or catch.checked else FAILED
+    return status if status or catch.checked or catch.rounds else FAILED
 
 
 def run(script: int, errors: int, patterns: list[str], from_graph: int) -> None:

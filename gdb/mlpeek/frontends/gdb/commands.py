@@ -17,7 +17,7 @@ from mlpeek.frontends.gdb.session import SESSION
 
 _PREFIXES = {
     "ml": "Look at the tensors of a machine-learning runtime, without disturbing it.",
-    "ml catch": "Stop at a node of a graph that meets a condition, or at an error.",
+    "ml catch": "Stop at a node of a graph that meets a condition, at a split, or at an error.",
 }
 
 

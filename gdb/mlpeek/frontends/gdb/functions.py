@@ -13,6 +13,7 @@ from mlpeek.commands.operands import (
     identified,
     identify,
     inspection_of,
+    node_of,
     tensor_named,
     tensor_of,
 )
@@ -23,6 +24,7 @@ from mlpeek.frontends.gdb.target import current_target
 from mlpeek.frontends.gdb.values import subject_of, value_for
 from mlpeek.native.tensor import Elements, Stats
 from mlpeek.target.protocol import Subject
+from mlpeek.views.paths import child_at
 from mlpeek.views.tensor import Tensor, naming
 
 
@@ -96,19 +98,21 @@ def ml_is(value: gdb.Value, regex: gdb.Value) -> int:
         return int(passes(_tensor(value).name))
     if (subject := subject_of(value)).address == 0:
         return 0
-    inspection = inspection_of(target, identified(target, subject))
-    return int(any(map(passes, inspection.types if inspection else [_tensor(value).name])))
+    subject = identified(target, subject)
+    if inspection := inspection_of(target, subject):
+        return int(any(map(passes, inspection.types)))
+    is_named = subject.type_name == "ggml_tensor"
+    return int(passes(_tensor(value).name if is_named else subject.type_name or ""))
 
 
 def ml_field(value: gdb.Value, path: gdb.Value) -> gdb.Value | float:
-    """A field of a TVM object, at the end of a path such as "args[0].op".
+    """A field of an object, at the end of a path such as "args[0].op".
     Usage: $ml_field(OBJECT, "PATH")
     """
     target = current_target()
     subject = identified(target, subject_of(value))
-    if not (inspection := inspection_of(target, subject)):
-        raise PeekError(f"a {subject.type_name} has no reflected fields")
-    found = inspection.field(_string(path))
+    inspection, text = inspection_of(target, subject), _string(path)
+    found = inspection.field(text) if inspection else child_at(node_of(target, subject), text)
     return value_for(found) if isinstance(found, Subject) else child_value(found)
 
 

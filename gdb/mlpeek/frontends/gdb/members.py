@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import gdb
 
-from mlpeek.frontends.gdb.types import data_fields, known_part
+from mlpeek.frontends.gdb.layouts import data_fields, struct_type
+from mlpeek.frontends.gdb.types import known_part
 from mlpeek.target.protocol import Described
 
 
@@ -31,10 +32,8 @@ def _described(name: str, offset: int, value: gdb.Value, *, is_enum: bool) -> De
 
 def members_of(type_name: str, anchor: str, address: int) -> list[Described]:
     try:
-        # In a C frame, only this form finds a C++ class.
-        type_ = gdb.lookup_type(f"struct {type_name}")
-        part = known_part(type_)
-        if not part or part.name != anchor:
+        type_ = struct_type(type_name)
+        if not type_ or not (part := known_part(type_)) or part.name != anchor:
             return []
         value = gdb.Value(address - part.offset).cast(type_.pointer()).dereference()
         return list(_members(value, -part.offset))

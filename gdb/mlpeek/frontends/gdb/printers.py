@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,16 +10,17 @@ from typing import Any
 import gdb
 import gdb.printing
 
+from mlpeek.commands.operands import node_of
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console, values
+from mlpeek.frontends.gdb.layouts import data_fields
 from mlpeek.frontends.gdb.target import current_target
-from mlpeek.frontends.gdb.types import PRINTERS, data_fields
+from mlpeek.frontends.gdb.types import PRINTERS
 from mlpeek.views.budget import Budget
 from mlpeek.views.node import Child, Display, Node, Single
 
 # gdb before 14 shows `{...}` in a variables view instead of the text of a printer with children.
 _HIDES_TEXT_OF_PARENTS = int(gdb.VERSION.split(".")[0]) < 14
-_MAX_REMEMBERED_CHILDREN = 100_000
 _print_options: Callable[[], dict[str, Any]] = gdb.print_options  # type: ignore[attr-defined]
 
 
@@ -28,8 +28,6 @@ class _Stop:
     """What lasts from one stop or command to the next."""
 
     def __init__(self) -> None:
-        self.children: dict[int, Node] = {}
-        self._numbers = itertools.count()
         self._budget = Budget()
         self._history = 0
 
@@ -41,12 +39,6 @@ class _Stop:
         if self._history != gdb.history_count():
             self._history, self._budget = gdb.history_count(), Budget()
         return self._budget
-
-    def remember(self, node: Node) -> gdb.Value:
-        number = next(self._numbers)
-        self.children[number] = node
-        self.children.pop(number - _MAX_REMEMBERED_CHILDREN, None)
-        return values.make_token(values.CHILD_TOKEN, number)
 
 
 _stop = _Stop()
@@ -67,7 +59,7 @@ def child_value(child: Child) -> gdb.Value | float:
     if isinstance(child, (int, float)):
         return child
     # A Python string would become an array that shows no value and opens into characters.
-    return _stop.remember(_text_node(child) if isinstance(child, str) else child)
+    return values.node_value(_text_node(child) if isinstance(child, str) else child)
 
 
 class _Printer:
@@ -77,8 +69,7 @@ class _Printer:
     Hiding `children` then keeps `print` from walking a whole graph.
     """
 
-    def __init__(self, make: Callable[[], Node], value: gdb.Value | None, *, is_pointer: bool):
-        self._make = make
+    def __init__(self, value: gdb.Value, *, is_pointer: bool):
         self._value = value
         self._is_pointer = is_pointer
         self._is_flat: bool | None = None
@@ -98,20 +89,20 @@ class _Printer:
     @functools.cached_property
     def _node(self) -> Node:
         try:
-            return self._make()
+            return _node_for(self._value)
         except Exception as error:
             return _text_node(_reason(error))
 
     def _text(self) -> str:
         options = _print_options()
         display = Display(None if options.get("summary") else _stop.budget())
-        if self._is_flat and not self._is_pointer and self._value is not None:
+        if self._is_flat and not self._is_pointer:
             display = display._replace(max_values=options["max_elements"] or sys.maxsize)
         try:
             text = self._node.text(display)
         except Exception as error:
             text = _reason(error)
-        if self._is_pointer and self._value is not None and options["address"]:
+        if self._is_pointer and options["address"]:
             return f"{int(values.dereferenced(self._value)):#x} {text}"
         return text
 
@@ -127,7 +118,7 @@ class _Printer:
             for name, child in self._node.children():
                 names.add(name)
                 yield name, child_value(child)
-            if self._node.lists_members and self._value is not None:
+            if self._node.lists_members:
                 yield from _other_members(self._value, names)
         except Exception as error:
             yield "error", child_value(_reason(error))
@@ -147,8 +138,7 @@ def _node_for(value: gdb.Value) -> Node:
     subject = values.subject_of(value)
     if subject.address == 0:
         raise PeekError("null")
-    assert subject.type_name
-    return PRINTERS[subject.type_name].node(current_target(), subject)
+    return node_of(current_target(), subject)
 
 
 class _Collection(gdb.printing.PrettyPrinter):
@@ -158,12 +148,8 @@ class _Collection(gdb.printing.PrettyPrinter):
         super().__init__("mlpeek", list(self._by_name.values()))
 
     def __call__(self, value: gdb.Value) -> Any:
-        if token := values.read_token(value):
-            kind, number = token
-            if kind != values.CHILD_TOKEN:
-                return _Printer(lambda: _node_for(value), value, is_pointer=False)
-            node = _stop.children.get(number) or _text_node("<out of date; open its parent again>")
-            return _Printer(lambda: node, None, is_pointer=False)
+        if values.read_token(value):
+            return _Printer(value, is_pointer=False)
         try:
             known = values.printed_type(value)
             if not known or not self._by_name[PRINTERS[known[0].name].name].enabled:
@@ -173,7 +159,7 @@ class _Collection(gdb.printing.PrettyPrinter):
                 return None
         except gdb.error:
             return None
-        return _Printer(lambda: _node_for(value), value, is_pointer=known[1])
+        return _Printer(value, is_pointer=known[1])
 
 
 def register() -> None:

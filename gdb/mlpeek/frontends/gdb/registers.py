@@ -18,9 +18,14 @@ class Convention(NamedTuple):
 
 _CONVENTIONS = {
     "i386:x86-64": Convention(
-        ("rdi", "rsi", "rdx"), "rax", None, ("rbx", "rbp", "r12", "r13", "r14", "r15")
+        ("rdi", "rsi", "rdx", "rcx", "r8", "r9"),
+        "rax",
+        None,
+        ("rbx", "rbp", "r12", "r13", "r14", "r15"),
     ),
-    "aarch64": Convention(("x0", "x1", "x2"), "x0", "x30", tuple(f"x{n}" for n in range(19, 29))),
+    "aarch64": Convention(
+        tuple(f"x{n}" for n in range(6)), "x0", "x30", tuple(f"x{n}" for n in range(19, 29))
+    ),
 }
 
 

@@ -38,7 +38,7 @@ def _stack(thread: gdb.InferiorThread) -> Stack:
         calls = convention()
         while frame and len(frames) < _MAX_FRAMES:
             if frame.type() not in (gdb.INLINE_FRAME, gdb.TAILCALL_FRAME):
-                names = calls.preserved if frames else calls.arguments + calls.preserved
+                names = calls.preserved if frames else calls.arguments[:3] + calls.preserved
                 values = tuple(_known_values(frame, names))
                 frames.append(
                     Frame(int(frame.pc()), frame.name() or "", register_value(frame, "sp"), values)

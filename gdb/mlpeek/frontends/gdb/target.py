@@ -12,8 +12,10 @@ import gdb
 
 from mlpeek.errors import PeekError, UnreadableError
 from mlpeek.frontends.gdb import stacks
+from mlpeek.frontends.gdb.layouts import GdbType, struct_type
 from mlpeek.frontends.gdb.members import members_of
-from mlpeek.target.protocol import Described, Layout, Member, Region, Section, Stack
+from mlpeek.target.protocol import Described, Region, Section, Stack
+from mlpeek.target.types import Type
 
 # gdb before 15 dies of an internal error if asked for more than it can allocate.
 _MAX_READ = 64 << 20
@@ -38,25 +40,6 @@ def output_of(command: str) -> str:
         raise PeekError(str(error)) from None
 
 
-def layout_of(struct_type: gdb.Type) -> Layout | None:
-    """None for a type that is only declared."""
-    members = tuple(
-        Member(field.name, (field.bitpos or 0) // 8, field.type.sizeof)
-        for field in struct_type.fields()
-        if field.name and field.type and hasattr(field, "bitpos")
-    )
-    return Layout(struct_type.sizeof, members) if members else None
-
-
-def struct_type(name: str) -> gdb.Type | None:
-    """The complete type, if the debug information has one."""
-    try:
-        found = gdb.lookup_type(f"struct {name}")
-    except gdb.error:
-        return None
-    return found if found.fields() else None
-
-
 class GdbTarget:
     def __init__(self, inferior: gdb.Inferior) -> None:
         self._inferior = inferior
@@ -65,7 +48,7 @@ class GdbTarget:
         self.kind: Literal["local", "remote", "core"] = (
             "local" if connection == "native" else "core" if connection == "core" else "remote"
         )
-        self._layouts: dict[str, Layout | None] = {}
+        self._types: dict[str, Type | None] = {}
         self._names: dict[int, str] = {}
         self._functions: dict[str, list[int]] = {}
 
@@ -139,7 +122,7 @@ class GdbTarget:
         return sorted(
             address
             for address in {place.pc for place in places if place.pc}
-            if self.function_at(address) == name
+            if re.fullmatch(rf"{re.escape(name)}(\(.*\)( const)?)?", self.function_at(address))
         )
 
     def function_at(self, address: int) -> str:
@@ -156,11 +139,11 @@ class GdbTarget:
     def stacks(self) -> list[Stack]:
         return stacks.read_stacks(self._inferior)
 
-    def layout(self, struct_name: str) -> Layout | None:
-        if struct_name not in self._layouts:
-            found = struct_type(struct_name)
-            self._layouts[struct_name] = layout_of(found) if found else None
-        return self._layouts[struct_name]
+    def type(self, name: str) -> Type | None:
+        if name not in self._types:
+            found = struct_type(name)
+            self._types[name] = GdbType(found) if found else None
+        return self._types[name]
 
     def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
         try:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import gdb
 
+from mlpeek.frontends.gdb.layouts import GdbType, data_fields
 from mlpeek.runtimes import RUNTIMES
+from mlpeek.target.types import template_of
 
 PRINTERS = {name: printer for runtime in RUNTIMES for name, printer in runtime.printers.items()}
 _WRAPPERS = frozenset(name for runtime in RUNTIMES for name in runtime.wrappers)
@@ -18,23 +19,15 @@ class Part(NamedTuple):
 
     name: str
     offset: int
-    type: gdb.Type
-
-
-def data_fields(struct_type: gdb.Type) -> Iterator[tuple[gdb.Field, gdb.Type, int]]:
-    """Each base or member that takes room, with its type and offset."""
-    for field in struct_type.fields():
-        if field.type and getattr(field, "bitpos", None) is not None:
-            yield field, field.type, (field.bitpos or 0) // 8
+    type: GdbType
 
 
 def _search(type_: gdb.Type) -> Part | None:
     while type_.name not in PRINTERS and type_.code == gdb.TYPE_CODE_TYPEDEF:
         type_ = type_.target()
-    name = type_.name or ""
-    template = name.partition("<")[0] if name.endswith(">") else name
+    template = template_of(type_.name or "")
     if template in PRINTERS:
-        return Part(template, 0, type_)
+        return Part(template, 0, GdbType(type_))
     if type_.code != gdb.TYPE_CODE_STRUCT:
         return None
     for field, member, offset in data_fields(type_):
@@ -45,13 +38,13 @@ def _search(type_: gdb.Type) -> Part | None:
 
 
 # gdb asks about every value that it prints.
-_parts: dict[tuple[str, int], Part | None] = {}
+_parts: dict[tuple[str, int, gdb.Objfile | None], Part | None] = {}
 
 
 def known_part(type_: gdb.Type) -> Part | None:
     if not type_.name:
         return _search(type_)
-    key = (type_.name, type_.sizeof)
+    key = (type_.name, type_.sizeof, type_.objfile)
     if key not in _parts:
         _parts[key] = _search(type_)
     return _parts[key]

@@ -14,8 +14,10 @@ from mlpeek.errors import PeekError
 from mlpeek.native.tensor import MAX_ELEMENTS
 from mlpeek.runtimes.ggml.buffer import read_buffer
 from mlpeek.runtimes.ggml.library import Library, TypeTraits, libraries
+from mlpeek.target.layouts import find_type
 from mlpeek.target.memory import decode_text, is_readable, section_at
-from mlpeek.target.protocol import Layout, Member, Target
+from mlpeek.target.protocol import Target
+from mlpeek.target.types import Layout, Member
 
 FLAG_INPUT, FLAG_OUTPUT, FLAG_COMPUTE = 1, 2, 16
 
@@ -244,7 +246,8 @@ def read_header(
     owners = _owner(target, raw or target.read(address or 0, 16), code)
     # With several copies of ggml, the debug information may describe another one.
     if not layout and len(libraries(target)) == 1:
-        layout = target.layout("ggml_tensor")
+        described = find_type(target, "ggml_tensor")
+        layout = described.layout if described else None
     if layout:
         raw = raw or target.read(address or 0, layout.size)
         first, *others = (_parse(library, layout, address, raw) for library in owners)

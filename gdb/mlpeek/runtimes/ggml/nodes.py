@@ -23,7 +23,7 @@ from mlpeek.views.tensor_node import tensor_text, values_node
 
 def header_of(target: Target, subject: Subject) -> Header:
     raw = subject.contents() if subject.address is None and subject.contents else None
-    return read_header(target, subject.address, subject.layout, raw)
+    return read_header(target, subject.address, subject.type.layout if subject.type else None, raw)
 
 
 def _address(subject: Subject) -> int:

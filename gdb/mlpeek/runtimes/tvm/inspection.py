@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import Any
 
 from mlpeek.errors import PeekError
@@ -14,8 +13,8 @@ from mlpeek.runtimes.tvm.script import full_text, is_ir, one_line
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.text import quoted
 from mlpeek.views.node import Child
+from mlpeek.views.paths import Step, steps_of
 
-_STEP = re.compile(r"""\.?(\w+)|\[(?:(-?\d{1,18})|"([^"]*)"|'([^']*)'|([^]"']*))\]""")
 # Values that TVM keeps in an object or not, depending on their length.
 _KEYS = {"str": ("ffi.String",), "bytes": ("ffi.Bytes",)}
 
@@ -60,14 +59,12 @@ def _key_matches(key: Value, wanted: str) -> bool:
     )
 
 
-def _member(value: Value, step: re.Match[str]) -> Value:
+def _member(value: Value, step: Step) -> Value:
     if not isinstance(value, FfiObject):
-        raise PeekError(f"{one_line(value, 60)} has no {quoted(step[0])}")
-    wanted = step[step.lastindex or 0]
-    if value.kind == "sequence" and step[2]:
-        if not -value.length() <= int(wanted) < value.length():
-            raise PeekError(f"index {wanted} is outside the {value.key} of {value.length()}")
-        index = int(wanted) % value.length()
+        raise PeekError(f"{one_line(value, 60)} has no {quoted(step.text)}")
+    wanted = step.name
+    if value.kind == "sequence" and step.is_index:
+        index = step.index_within(value.length(), value.key)
         return value.items(range(index, index + 1))[0]
     if value.kind == "mapping":
         for key, item in value.pairs():
@@ -107,11 +104,9 @@ class TvmInspection:
         )
 
     def field(self, path: str) -> Subject | Child:
-        value, at = self._value, 0
-        while at < len(path):
-            if not (step := _STEP.match(path, at)):
-                raise PeekError(f"bad path {quoted(path)}: write it like args[0].op")
-            value, at = _member(value, step), step.end()
+        value = self._value
+        for step in steps_of(path):
+            value = _member(value, step)
             if isinstance(value, Unknown):
                 raise PeekError(value.reason)
         if isinstance(value, FfiObject):

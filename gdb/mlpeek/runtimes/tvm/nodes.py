@@ -9,22 +9,12 @@ from mlpeek.runtimes.tvm.members import described_members
 from mlpeek.runtimes.tvm.objects import Object, Unknown, Value
 from mlpeek.runtimes.tvm.script import one_line
 from mlpeek.target.protocol import Target
-from mlpeek.text import bracketed, escaped
+from mlpeek.text import escaped
 from mlpeek.views.node import Child, Children, Display, Node, sequence
-from mlpeek.views.tensor import Tensor
-from mlpeek.views.tensor_node import tensor_text, values_node
+from mlpeek.views.tensor_node import array_node, tensor_text
 
 _LINE, _IN_BACKTRACE = 200, 48  # characters
 _LONGEST_LINE = 10_000  # Shared IR has no end worth waiting for.
-
-
-def tensor_node(tensor: Tensor) -> Node:
-    def members() -> Children:
-        yield "values", values_node(tensor)
-        yield "dtype", tensor.dtype
-        yield "shape", bracketed(tensor.shape)
-
-    return Node(lambda display: tensor_text(tensor, display), members, lists_members=True)
 
 
 def _limit(value: Value, display: Display) -> int:
@@ -80,7 +70,7 @@ def _children(target: Target, found: FfiObject) -> Children:
         yield from {**fields, **described_members(target, found)}.items()
         return
     if found.kind == "tensor":
-        node = tensor_node(found.tensor())
+        node = array_node(found.tensor())
     elif found.kind == "mapping":
         node = sequence("", found.length(), lambda indexes: _entries(target, found, indexes))
     else:

@@ -17,12 +17,13 @@ from mlpeek.runtimes.tvm.ffi.search import find_objects
 from mlpeek.runtimes.tvm.ffi.table import type_table
 from mlpeek.runtimes.tvm.inspection import TvmInspection
 from mlpeek.runtimes.tvm.members import HEADER_TYPE
-from mlpeek.runtimes.tvm.nodes import tensor_node, value_node
+from mlpeek.runtimes.tvm.nodes import value_node
 from mlpeek.runtimes.tvm.objects import Unknown, Value
 from mlpeek.runtimes.tvm.script import one_line
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.views.node import Node
 from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor_node import array_node
 
 _ANY, _POINTER = "TVMFFIAny", "tvm::ffi::ObjectPtr"
 # Where the DLTensor is in each struct that holds one.
@@ -92,7 +93,7 @@ def _tensor(target: Target, subject: Subject) -> Tensor:
 
 def _node(target: Target, subject: Subject) -> Node:
     if _borrowed_tensor(target, subject).type_name in _TENSOR_OFFSETS:
-        return tensor_node(_tensor(target, subject))
+        return array_node(_tensor(target, subject))
     return value_node(target, _reader(target, subject))
 
 

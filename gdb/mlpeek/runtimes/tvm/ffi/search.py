@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from mlpeek import progress
 from mlpeek.errors import PeekError
 from mlpeek.native.memory import WordRule
 from mlpeek.runtimes.tvm.ffi.heap import HEADER, MAX_WEAK, FfiObject, Heap
 from mlpeek.target.memory import is_code
-from mlpeek.target.protocol import Region
-from mlpeek.target.provenance import open_source, searchable_regions
+from mlpeek.target.search import search_memory
 
 
 def find_objects(heap: Heap, indexes: list[int], gaps: list[str]) -> list[FfiObject]:
@@ -22,20 +20,9 @@ def find_objects(heap: Heap, indexes: list[int], gaps: list[str]) -> list[FfiObj
         WordRule(2, -1, 2**16, 2**56),
     )
     found = []
-
-    def search(region: Region) -> None:
-        try:
-            with open_source(target, region.start, region.end) as source:
-                hits = source.reader.search(region.start, region.end - region.start, pattern)
-        except PeekError as error:
-            gaps.append(str(error))
-            return
-        for hit in hits:
-            _, _, index, deleter = HEADER.unpack(heap.read(hit, HEADER.size))
-            if index in indexes and is_code(target, deleter):
-                with suppress(PeekError):
-                    found.append(heap.object_at(hit))
-
-    regions = searchable_regions(target, gaps)
-    progress.each(regions, [region.end - region.start for region in regions], search)
+    for hit in search_memory(target, pattern, gaps):
+        _, _, index, deleter = HEADER.unpack(heap.read(hit, HEADER.size))
+        if index in indexes and is_code(target, deleter):
+            with suppress(PeekError):
+                found.append(heap.object_at(hit))
     return found

@@ -1,0 +1,1 @@
+"""XGBoost: its handles, its internals, and its training."""

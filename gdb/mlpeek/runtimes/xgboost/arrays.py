@@ -1,0 +1,128 @@
+"""XGBoost's many kinds of array, and those of numbers as tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from mlpeek.errors import PeekError
+from mlpeek.native.codec import Format, formats
+from mlpeek.native.tensor import MAX_ELEMENTS, Encoding
+from mlpeek.runtimes.xgboost.library import HOST_VECTOR, expect
+from mlpeek.target.types import Type
+from mlpeek.target.values import Array, Value
+from mlpeek.text import escaped
+from mlpeek.views.tensor import Axis, Storage, Tensor
+
+HOST_DEVICE_VECTOR = "xgboost::HostDeviceVector"
+SPAN = "xgboost::common::Span"
+TENSOR, TENSOR_VIEW = "xgboost::linalg::Tensor", "xgboost::linalg::TensorView"
+RESOURCE_VIEWS = ("xgboost::common::RefResourceView", "xgboost::common::ReallocVector")
+GRADIENT_PAIR, GRAD_STATS = "xgboost::detail::GradientPairInternal", "xgboost::tree::GradStats"
+OWN_FLAT = (HOST_DEVICE_VECTOR, SPAN, *RESOURCE_VIEWS)
+
+_WRITTEN_ON_GPU = 2  # GPUAccess::kWrite
+_LETTERS = {"signed": "i", "unsigned": "u", "float": "f", "bool": "u", "enum": "u"}
+
+
+class OnGpuError(PeekError):
+    pass
+
+
+def _host_array(vector: Value) -> Array:
+    expect(address := vector["impl_"].pointer(), "it was moved from, or is not yet constructed")
+    storage = Value(vector.context, vector.context.find(HOST_VECTOR), address)
+    access = storage.get("gpu_access_")
+    if access and int(access) == _WRITTEN_ON_GPU:
+        raise OnGpuError("its values are on the GPU, and the host's copy is stale")
+    return storage["data_h_"].array(vector.argument())
+
+
+def _on_host(array: Array) -> Array:
+    """A device's addresses are reserved in the process, where a debugger would read zeros."""
+    target = array.context.target
+    if array.length and target.kind != "core":
+        region = next((r for r in target.regions() if r.start <= array.address < r.end), None)
+        if region and (not (region.writable or region.path) or "/dev/nvidia" in region.path):
+            raise OnGpuError("it points to memory that the host cannot read, such as a GPU's")
+    return array
+
+
+def array_of(value: Value) -> Array:
+    if value.type.template == HOST_DEVICE_VECTOR:
+        return _host_array(value)
+    if value.type.template not in (SPAN, *RESOURCE_VIEWS):
+        return value.array()
+    pointer, length = value["ptr_", "data_"], int(value["size_"])
+    expect(length <= MAX_ELEMENTS, "its size is corrupt, or it is not yet constructed")
+    array = Array(value.context, value.complete(pointer.type.target()), pointer.pointer(), length)
+    return _on_host(array) if value.type.template == SPAN else array
+
+
+def _elements(item: Type) -> tuple[Format, list[Axis]] | None:
+    """A gradient and its hessian make one more axis."""
+    if item.template not in (GRADIENT_PAIR, GRAD_STATS):
+        format_ = formats().get(f"{_LETTERS.get(item.kind)}{8 * item.size}")
+        return (format_, []) if format_ else None
+    first, *others = item.fields.values()
+    found = _elements(first.type) if len(others) == 1 else None
+    return (found[0], [Axis(range(2), others[0].offset)]) if found else None
+
+
+def is_numeric(item: Type) -> bool:
+    return _elements(item) is not None
+
+
+def tensor_over(array: Array, shape: Sequence[int], strides: Sequence[int]) -> Tensor:
+    """The strides count items."""
+    if not (elements := _elements(array.item)):
+        raise PeekError(f"it holds {escaped(array.item.name)}, and not numbers")
+    format_, last = elements
+    axes = [Axis(range(count), step * array.item.size) for count, step in zip(shape, strides)]
+    storage = Storage(array.context.target, array.address, Encoding(format_))
+    return Tensor("", format_.name, (*axes, *last), lambda: storage, is_row_major=True)
+
+
+def flat_tensor(array: Array) -> Tensor:
+    return tensor_over(array, [array.length], [1])
+
+
+def _sizes(value: Value) -> list[int]:
+    """A C array or a std::array of size_t."""
+    raw = value.raw()
+    return [int.from_bytes(raw[at : at + 8], "little") for at in range(0, len(raw), 8)]
+
+
+def _viewed(view: Value) -> Tensor:
+    device = view["device_"]
+    kind = device.get("device")  # Before 2.1 it is only an ordinal, which is -1 for the host.
+    if int(kind) if kind else int(device) >= 0:
+        raise OnGpuError("it is on a GPU")
+    array, shape, strides = array_of(view["data_"]), _sizes(view["shape_"]), _sizes(view["stride_"])
+    reach = sum((count - 1) * step for count, step in zip(shape, strides))
+    expect(
+        not all(shape) or (reach < array.length and view["ptr_"].pointer() == array.address),
+        "its shape does not fit its data, or it is not yet constructed",
+    )
+    expect(max(shape, default=0) <= MAX_ELEMENTS, "its shape is corrupt")
+    return tensor_over(array, shape, strides)
+
+
+def tensor_of(value: Value) -> Tensor:
+    if value.type.template == TENSOR_VIEW:
+        return _viewed(value)
+    if value.type.template != TENSOR:
+        return flat_tensor(array_of(value))
+    array, shape = array_of(value["data_"]), _sizes(value["shape_"])
+    expect(
+        math.prod(shape) == array.length and max(shape) <= MAX_ELEMENTS,
+        "its shape does not match its data, or it is not yet constructed",
+    )
+    order = value.get("order_")
+    is_column_major = bool(order and int(order))
+    inner = (shape[:axis] if is_column_major else shape[axis + 1 :] for axis in range(len(shape)))
+    return tensor_over(array, shape, [math.prod(counts) for counts in inner])
+
+
+def strings(vector: Value) -> list[str]:
+    return [item.text() for item in vector.array().values()]

@@ -1,0 +1,151 @@
+"""Hooks on training: each split as it is made, and each round's gradients.
+
+The functions that make a split have had seven signatures, and `this` is all that they share. So a
+hook notes the tree's size as one begins, and reads the new nodes from the tree when it returns.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from mlpeek.errors import PeekError
+from mlpeek.native.tensor import Elements
+from mlpeek.native.trees import Feature, Tree
+from mlpeek.runtimes.xgboost.arrays import tensor_of
+from mlpeek.runtimes.xgboost.booster import (
+    BOOSTER,
+    Booster,
+    owner_of,
+    rounds_of,
+    targets_of,
+    trees_of,
+)
+from mlpeek.runtimes.xgboost.dmatrix import DMatrix
+from mlpeek.runtimes.xgboost.handles import MATRIX, checked_address
+from mlpeek.runtimes.xgboost.library import class_at, library_of
+from mlpeek.runtimes.xgboost.trees import TREE, tree_reader
+from mlpeek.target.hooks import Handler, Hit, Hooks
+from mlpeek.target.memory import words
+from mlpeek.target.protocol import Target
+from mlpeek.target.values import Value
+from mlpeek.views.training import Gradients, Split, categories_in
+
+_EXPANDERS = tuple(f"{TREE}::{name}" for name in ("ExpandNode", "ExpandCategorical", "Expand"))
+_BOOSTERS = ("xgboost::gbm::GBTree::DoBoost", "xgboost::gbm::GBLinear::DoBoost")
+
+
+class _Batch(NamedTuple):
+    """The trees that one thread is growing for one group."""
+
+    first: int  # the number that the first will have in the model
+    vector: int  # the address of the std::vector that owns them
+    features: Sequence[Feature]
+
+
+def _this(hit: Hit) -> Value:
+    target, address = hit.target(), hit.argument(0)
+    return library_of(target, address).value(class_at(target, address), address)
+
+
+def _number(target: Target, batch: _Batch | None, address: int) -> int | None:
+    """None if the hooks came after the batch began."""
+    with suppress(PeekError, ValueError):
+        if batch:
+            start, end = words(target, batch.vector, 2)
+            return batch.first + words(target, start, max(end - start, 0) // 8).index(address)
+    return None
+
+
+def _split(tree: Tree, number: int | None, at: int, features: Sequence[Feature]) -> Split:
+    node = tree.nodes[at]
+    children = (tree.nodes[node.left], tree.nodes[node.right])
+    left, right = (child.weights[: tree.weight_width] for child in children)
+    return Split(
+        tree=number,
+        node=at,
+        feature=node.feature,
+        name=features[node.feature].name if node.feature < len(features) else f"f{node.feature}",
+        threshold=None if node.is_categorical else node.threshold,
+        categories=categories_in(node.categories[: node.category_words])
+        if node.is_categorical
+        else None,
+        left=node.left,
+        right=node.right,
+        missing=node.left if node.default_left else node.right,
+        gain=node.gain if tree.has_stats else None,
+        left_weight=left,
+        right_weight=right,
+    )
+
+
+def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> dict[str, Handler]:
+    batches: dict[int, _Batch] = {}  # by thread
+    expanding: set[int] = set()
+
+    def batch_begins(hit: Hit) -> bool:
+        gbm = _this(hit)
+        booster = Booster(hit.target(), owner_of(gbm))
+        group, size = hit.argument(3) % 2**32, int(gbm["model_"]["param"]["num_parallel_tree"])
+        has_positions = "HostDeviceVector<int>" in hit.target().function_at(hit.address())
+        first = trees_of(gbm["model_"]).length + group * size
+        batches[hit.thread_id()] = _Batch(
+            first, hit.argument(4 + has_positions), booster.feature_list
+        )
+        expanding.discard(hit.thread_id())
+        return False
+
+    def has_expanded(address: int, before: int, hit: Hit) -> bool:
+        expanding.discard(hit.thread_id())
+        target, batch = hit.target(), batches.get(hit.thread_id())
+        tree = tree_reader(library_of(target, address))(address)
+        number = _number(target, batch, address)
+        features = batch.features if batch and number is not None else ()
+        parents = dict.fromkeys(tree.nodes[at].parent for at in range(before, tree.node_count))
+        return on_splits([_split(tree, number, at, features) for at in parents])
+
+    def expands(hit: Hit) -> bool:
+        if hit.thread_id() not in expanding:  # One of these functions may call another.
+            tree = _this(hit)
+            before = int(tree["param_", "param"]["num_nodes"])
+            expanding.add(hit.thread_id())
+            hooks.at_return(
+                hit.return_point(), functools.partial(has_expanded, tree.address, before)
+            )
+        return False
+
+    return {
+        "xgboost::gbm::GBTree::BoostNewTrees": batch_begins,
+        **dict.fromkeys(_EXPANDERS, expands),
+    }
+
+
+def _row_facts(target: Target, handle: int, row: int) -> dict[str, Sequence[float]]:
+    """What went into one row's gradient."""
+    facts: dict[str, Sequence[float]] = {}
+    with suppress(PeekError):
+        matrix = DMatrix(target, checked_address(target, handle, MATRIX))
+        for name in ("labels", "weights", "base_margin"):
+            tensor = matrix.tensor(name)
+            if tensor.elements and tensor.shape[0] == matrix.rows:
+                facts[name] = tensor.sliced([row]).read(Elements.values)
+    return facts
+
+
+def _gradients(hit: Hit) -> Gradients:
+    """The argument has the type of the learner's own gradients, whatever that is called today."""
+    target, gbm = hit.target(), _this(hit)
+    own = gbm.context.find(BOOSTER).fields["gpair_"].type
+    given = Value(gbm.context, own, hit.argument(2))
+    return Gradients(
+        rounds_of(gbm["model_"]),
+        targets_of(gbm),
+        tensor_of(given.get("gpair") or given),
+        functools.partial(_row_facts, target, hit.argument(1)),
+    )
+
+
+def gradient_hooks(on_round: Callable[[Callable[[], Gradients]], bool]) -> dict[str, Handler]:
+    return dict.fromkeys(_BOOSTERS, lambda hit: on_round(lambda: _gradients(hit)))
