@@ -80,7 +80,7 @@ $(BUILD)/unit-tests: $(UNIT_SOURCES) $(TEST_HEADERS) $(LIBRARY) $(LLAMA)/ready
 
 .PHONY: check check-all check-unit check-sanitized check-gdb check-matrix lint format bench demo
 check: lint check-unit check-sanitized check-gdb
-check-all: check check-matrix
+check-all: check check-matrix check-libdwarf-2
 
 check-unit: $(BUILD)/unit-tests
 	$<
@@ -103,6 +103,15 @@ check-matrix: $(LIBRARY) $(CHECK_FIXTURES) $(MATRIX_FIXTURES) $(CONDA_GDB)/ready
               $(TVM)/ready $(TVM_OLD)/ready $(XGBOOST_MATRIX:%=%/ready) $(XGBOOST_DEBUG)/ready
 	$(PYTEST) -m matrix
 	MLPEEK_GDB=$(CONDA_GDB)/bin/gdb $(PYTEST)
+
+# The Python finds the library by its own path, so this runs in a copy.
+.PHONY: check-libdwarf-2
+check-libdwarf-2: COPY := $(BUILD)/libdwarf-2
+check-libdwarf-2: $(CONDA_LIBDWARF)/ready $(LLAMA)/ready $(TVM)/ready $(VENV)/ready
+	$(MAKE) BUILD=$(COPY)/build CFLAGS='-O1 -Werror' DWARF_FLAGS='-isystem $(CONDA_LIBDWARF)/include' \
+	    DWARF_LIBS='$(CONDA_LIBDWARF)/lib/libdwarf.so -Wl,-rpath,$(CONDA_LIBDWARF)/lib'
+	rm -rf $(COPY)/gdb $(COPY)/test && cp -r gdb test $(COPY)
+	cd $(COPY) && $(PYTEST) -m 'not matrix' -k test_doctor
 
 # Linters.
 

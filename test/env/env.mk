@@ -62,11 +62,13 @@ $(CACHE)/ffi-%/ready: | $(VENV)/ready
 	@touch $@
 
 CONDA_LLAMA := $(CACHE)/conda-llama.cpp-9222
+CONDA_LIBDWARF := $(CACHE)/conda-libdwarf-dev-2.1.0
+$(CONDA_LIBDWARF)/ready: SPECIFICATION := libdwarf-dev=2.1.0
 CONDA_GDB := $(CACHE)/conda-gdb-18.1
 
 $(CACHE)/conda-%/ready:
 	@echo "Installing conda-forge's $* with micromamba into $(@D)"
-	micromamba create --quiet --yes --prefix $(@D) --channel conda-forge '$(subst -,=,$*)'
+	micromamba create --quiet --yes --prefix $(@D) --channel conda-forge '$(or $(SPECIFICATION),$(subst -,=,$*))'
 	@touch $@
 
 # PyPI's `xgboost` is a CUDA build. Most tests load only its library, so any Python's wheel will do.

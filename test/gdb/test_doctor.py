@@ -11,6 +11,7 @@ from specimens import build, causes, examine, follow, shell, with_each_compiler
 ELSEWHERE = "cp libadd.so first.so; lib -g -fno-builtin -fstack-protector-all"
 SPLIT = "objects -g -gsplit-dwarf; link"
 PACKAGED = "objects -gdwarf-4 -gsplit-dwarf; link; llvm-dwp -o libadd.so.dwp *.dwo; rm *.dwo"
+UNITY = "CMakeFiles/add.dir/Unity"
 EDIT = "sed -i 's/both/two/g' src/add.c"
 
 # Each script, with the causes and a piece of the evidence.
@@ -25,6 +26,12 @@ CASES = {
     "split": (SPLIT, [], ""),
     "packaged": (PACKAGED, [], ""),
     "dwz": ("lib -gdwarf-4; shared_by_dwz", [], ""),
+    "a unity build": (
+        f"mkdir -p {UNITY}; printf '#include \"%s\"\\n' $PWD/src/*.c >{UNITY}/all.c;"
+        f" $CC -g -shared -fPIC {UNITY}/all.c -o libadd.so; rm -r CMakeFiles",
+        [],
+        "",
+    ),
     "no -g": ("lib -O2", ["no-debug-info"], "without -g"),
     "an empty debug file": ("lib; separate", ["no-debug-info"], "without -g"),
     "-g in startup code only": (
@@ -166,7 +173,7 @@ def test_debug_files_are_sought_where_gdb_is_told(tmp_path, script, settings):
 @pytest.mark.parametrize(
     ("compiler", "script", "first_gdb"),
     [
-        ("clang", f"{SPLIT}; llvm-dwp -o libadd.so.dwp *.dwo; rm *.dwo", 14),
+        ("clang", f"{SPLIT}; llvm-dwp -o libadd.so.dwp *.dwo; rm *.dwo", 16),
         ("gcc", "lib -g; shared_by_dwz --dwarf-5", 17),
     ],
 )
@@ -211,6 +218,23 @@ def test_corrupt_files_never_bring_gdb_down(gdb, tmp_path):
         with contextlib.suppress(GdbError):
             seen.update(causes(gdb, tmp_path / "damaged.so"))
     assert "debug-info-corrupt" in seen
+
+
+def test_a_crash_of_the_reader_stays_in_its_process(gdb):
+    gdb("python import os; from mlpeek.doctor.isolation import isolated")
+    gdb.send("python isolated(lambda: os.kill(os.getpid(), 11))")
+    assert gdb.receive()["message"] == "error" and "libdwarf crashed" in gdb.output
+    assert gdb("python print(isolated(os.getppid))") == str(gdb.process.pid)
+
+
+def test_zstd_is_read_or_the_fix_works(gdb, tmp_path):
+    """libdwarf 2 reads it, and 20210528 does not."""
+    library = build(tmp_path, "lib -g -O1; objcopy --compress-debug-sections=zstd libadd.so")
+    (finding,) = examine(gdb, library)["findings"]
+    if finding["cause"] == "not-examined":
+        follow(gdb, finding)
+        library = "plain.so"
+    assert causes(gdb, library) == ["optimized"]
 
 
 def test_text_from_a_file_stays_text(gdb, tmp_path):

@@ -47,9 +47,10 @@ def test_real_wheels():
         f"$ {PIP} llama-cpp-python llama-cpp-python==0.3.38 {SCIKIT_BUILD}"
     ]
     assert found["sources-missing"][1] == "$ tar xf ./llama_cpp_python-0.3.38.tar.gz"
-    command = f"$ {PIP} apache-tvm-ffi apache-tvm-ffi==0.1.16 {SCIKIT_BUILD}"
+    variables = "CFLAGS=-g CMAKE_ARGS=-DTVM_FFI_ATTACH_DEBUG_SYMBOLS=OFF"
+    command = f"$ {variables} {PIP} apache-tvm-ffi apache-tvm-ffi==0.1.16 {SCIKIT_BUILD}"
     assert fixes(TVM / "tvm_ffi/lib/libtvm_ffi.so") == ("pip", {"stripped": [command]})
-    assert fixes(TVM / "tvm/lib/libtvm_runtime.so")[1]["stripped"][0] == CHECKOUT
+    assert fixes(TVM / "tvm/lib/libtvm_runtime.so")[1]["stripped"][0].startswith(CHECKOUT)
 
 
 @pytest.mark.parametrize(

@@ -119,9 +119,7 @@ def contents_of(path: str, elf: Elf, situation: Situation, origin: Origin) -> Co
         if not (supplement := lookup.found):
             return Contents([supplement_missing(elf, lookup)])
         if elf.has_debug_sup and situation.version[0] < _FIRST_GDB_FOR_DEBUG_SUP:
-            evidence = (
-                f"It names a supplement in .debug_sup, which gdb {situation.version[0]} ignores."
-            )
+            evidence = f"gdb {situation.version[0]} cannot read a supplement named in .debug_sup."
             fix = Fix("Use a newer gdb, or run dwz without --dwarf-5.")
             return Contents([Finding("debugger-too-old", evidence, fix)])
     try:

@@ -98,13 +98,19 @@ def _candidates(path: str, soname: str, situation: Situation) -> Iterator[tuple[
             yield module.path, _BY_PATH
 
 
+def _is_rival(path: str, elf: Elf, own_path: str, own: Elf) -> bool:
+    """A wheel cannot hold links, so it has the same build under each of its names."""
+    is_beside = path != own_path and os.path.dirname(path) == os.path.dirname(own_path)
+    return elf.machine == own.machine and not (is_beside and elf.build_id and elf == own)
+
+
 def copies_of(path: str, elf: Elf | None, situation: Situation) -> list[Copy]:
     """`elf` is None if `path` is only a name."""
     found: dict[str, Copy] = {}
     for candidate, via in _candidates(path, elf.soname if elf else "", situation):
         real = os.path.realpath(candidate)
         other = None if real in found else describe_if_elf(real)
-        if other and (not elf or other.machine == elf.machine):
+        if other and (not elf or _is_rival(real, other, os.path.realpath(path), elf)):
             has_dwarf = other.has_dwarf or find_debug_file(real, other, situation.search).found
             is_loaded = situation.module(real) is not None
             found[real] = Copy(os.path.normpath(candidate), via, is_loaded, bool(has_dwarf))

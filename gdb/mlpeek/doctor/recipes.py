@@ -31,7 +31,7 @@ def source_package(origin: Origin) -> tuple[str, str]:
     return re.sub(r"^xgboost-.*", "xgboost", origin.package), origin.version.partition("+")[0]
 
 
-def _pip_command(origin: Origin) -> str:
+def pip_command(origin: Origin) -> str:
     """Empty for a package with no known one. apache-tvm publishes no sources."""
     package, version = source_package(origin)
     release = tuple(map(int, re.findall(r"\d+", version)[:2]))
@@ -39,15 +39,17 @@ def _pip_command(origin: Origin) -> str:
     install += ["--no-binary", package, f"{package}=={version}"]
     if package == "xgboost" and (2, 0) <= release < (3, 4):
         return shell("CMAKE_BUILD_TYPE=Debug", *install)
-    is_scikit_build = package in ("llama-cpp-python", "apache-tvm-ffi") or (
-        package == "xgboost" and release >= (3, 4)
-    )
-    return shell(*install, *_SCIKIT_BUILD) if is_scikit_build else ""
+    if package == "apache-tvm-ffi":
+        # That option adds -g1 after Debug's -g, and its libbacktrace takes only CFLAGS.
+        variables = ("CFLAGS=-g", "CMAKE_ARGS=-DTVM_FFI_ATTACH_DEBUG_SYMBOLS=OFF")
+        return shell(*variables, *install, *_SCIKIT_BUILD)
+    is_known = package == "llama-cpp-python" or (package == "xgboost" and release >= (3, 4))
+    return shell(*install, *_SCIKIT_BUILD) if is_known else ""
 
 
-def _cmake_commands(source: str, build: str) -> tuple[str, ...]:
+def _cmake_commands(source: str, build: str, *options: str) -> tuple[str, ...]:
     return (
-        shell("cmake", "-S", source, "-B", build, "-DCMAKE_BUILD_TYPE=Debug"),
+        shell("cmake", "-S", source, "-B", build, "-DCMAKE_BUILD_TYPE=Debug", *options),
         f'{SHELL}cmake --build {shell_word(build)} -j "$(nproc)"',
     )
 
@@ -60,7 +62,7 @@ def rebuild(path: str, origin: Origin, otherwise: str) -> Fix:
         now = escaped(origin.build_type) or "not set"
         advice = f"Rebuild it as Debug; CMake's build type is {now}."
         return Fix(advice, _cmake_commands(origin.source, origin.build))
-    if origin.kind == "pip" and (command := _pip_command(origin)):
+    if origin.kind == "pip" and (command := pip_command(origin)):
         advice = (
             "In the same Python environment, build it from source, adding any options that you"
             " need for a GPU. pip deletes the sources afterwards, and the doctor then says how to"
@@ -71,9 +73,12 @@ def rebuild(path: str, origin: Origin, otherwise: str) -> Fix:
         release = re.sub(r"^\d+:|(\.post|[-+]).*", "", origin.version)
         advice = (
             f"Build {runtime}{release and f' {escaped(release)}'} as Debug, in a checkout with its"
-            " submodules. Then `ml doctor` on the new library says how to load it."
+            " submodules, adding any options that you need for a GPU or LLVM."
+            " Then `ml doctor` on the new library says how to load it."
         )
-        return Fix(advice, _cmake_commands(".", "build"))
+        # TVM's search for GoogleTest fails on Debian's.
+        options = ["-DUSE_GTEST=OFF"] * (runtime == "TVM")
+        return Fix(advice, _cmake_commands(".", "build", *options))
     return Fix(otherwise)
 
 

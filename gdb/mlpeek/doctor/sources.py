@@ -9,12 +9,13 @@ from collections.abc import Iterator
 
 from mlpeek.doctor.findings import GDB, Finding, Fix, examples, gdb_word, share, shell
 from mlpeek.doctor.origin import Origin, ancestors
-from mlpeek.doctor.recipes import source_package
+from mlpeek.doctor.recipes import pip_command, source_package
 from mlpeek.native.doctor import Unit
 from mlpeek.target.situation import Search
 from mlpeek.text import counted, quoted
 
 _PIP_BUILD = re.compile(r".*/pip-(install|wheel)-[^/]+/[^/]+(?=/)")
+_MADE_UP = re.compile(r"^<|CMakeFiles/.*/(Unity/|cmake_pch)")
 # An upgrade gives these new dates, and nobody edits them.
 _SYSTEM_HEADERS = ("/usr/include/", "/usr/lib/")
 _LARGEST_SOURCE = 64 << 20
@@ -44,8 +45,17 @@ def _find(unit: Unit, search: Search) -> tuple[str, bool]:
     return next(found, ("", False))
 
 
-def full_name(unit: Unit) -> str:
+def _full_name(unit: Unit) -> str:
     return os.path.normpath(os.path.join(unit.directory, unit.name))
+
+
+def _compiled_files(units: list[Unit], paths: list[str]) -> list[Unit]:
+    """A unit for each. In CMake's unity builds a unit's own file only includes the real ones."""
+    real = [unit for unit in units if unit.name and not _MADE_UP.search(unit.name)]
+    if unity := next((unit for unit in units if "/Unity/" in unit.name), None):
+        included = [path for path in paths if re.search(r"\.c(c|pp|xx)?$", path)]
+        real += [unity._replace(name=path) for path in included if not _MADE_UP.search(path)]
+    return real
 
 
 def _moved_to(lost: list[str], library: str) -> tuple[str, str] | None:
@@ -64,15 +74,31 @@ def _substitution(old: str, new: str) -> str:
     return f"{GDB}set substitute-path {gdb_word(old)} {gdb_word(new)}"
 
 
-def _recovery(lost: list[Unit], library: str, origin: Origin) -> Fix:
-    paths = [full_name(unit) for unit in lost]
-    if origin.kind == "pip" and (build := _PIP_BUILD.match(paths[0])):
-        package, version = source_package(origin)
-        folder = f"{package.replace('-', '_')}-{version}"
-        download = ("pip", "download", "--no-deps", "--no-binary", package, f"{package}=={version}")
-        commands = (shell(*download), shell("tar", "xf", f"./{folder}.tar.gz"))
-        rule = _substitution(build[0], os.path.abspath(folder))
-        return Fix("pip deleted them after the build. Unpack them here:", (*commands, rule))
+def _from_source_package(paths: list[str], search: Search, origin: Origin) -> Fix | None:
+    build = next(filter(None, map(_PIP_BUILD.match, paths)), None)
+    # tvm-ffi records names relative to its top folder.
+    is_relative = not all(map(os.path.isabs, paths)) and pip_command(origin)
+    if build and not is_relative and os.path.isdir(_substituted(build[0], search)):
+        return Fix("The build made these, and pip deleted them. `pip install --no-clean` does not.")
+    if not build and not is_relative:
+        return None
+    package, version = source_package(origin)
+    folder = os.path.abspath(f"{package.replace('-', '_')}-{version}")
+    commands = [
+        shell("pip", "download", "--no-deps", "--no-binary", package, f"{package}=={version}"),
+        shell("tar", "xf", f"./{os.path.basename(folder)}.tar.gz"),
+    ]
+    if build:
+        commands.append(_substitution(build[0], folder))
+    if is_relative:
+        commands.append(f"{GDB}directory {gdb_word(folder)}")
+    return Fix("pip keeps no sources. Unpack them in the current folder:", tuple(commands))
+
+
+def _recovery(lost: list[Unit], library: str, search: Search, origin: Origin) -> Fix:
+    paths = [_full_name(unit) for unit in lost]
+    if origin.kind == "pip" and (fix := _from_source_package(paths, search, origin)):
+        return fix
     if not all(map(os.path.isabs, paths)):
         return Fix("Say where the sources of this build are:", (f"{GDB}directory FOLDER",))
     # A rule must also apply to the folder that relative names start from.
@@ -102,16 +128,16 @@ def source_findings(
     holder: str, units: list[Unit], checksums: dict[str, bytes], search: Search, origin: Origin
 ) -> Iterator[Finding]:
     """`holder` has the DWARF. Only a unit's main file counts as missing; any may have changed."""
-    named = {full_name(unit): unit for unit in units if unit.name and "<" not in unit.name[:1]}
+    named = {_full_name(unit): unit for unit in _compiled_files(units, list(checksums))}
     found = {name: _find(unit, search) for name, unit in named.items()}
     if lost := [name for name, (path, is_guess) in found.items() if not path or is_guess]:
         guesses = [found[name][0] for name in lost if found[name][0]]
         instead = f" gdb would show {examples(guesses)} instead, going by the name alone."
         yield Finding(
             "sources-missing",
-            f"gdb cannot find {share(len(lost), len(named), 'source file')}, such as"
+            f"Not found: {share(len(lost), len(named), 'source file')}, such as"
             f" {quoted(_substituted(lost[0], search))}." + (instead if guesses else ""),
-            _recovery([named[name] for name in lost], holder, origin),
+            _recovery([named[name] for name in lost], holder, search, origin),
         )
 
     built = os.path.getmtime(holder)

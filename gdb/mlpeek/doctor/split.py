@@ -11,7 +11,7 @@ from mlpeek.native.doctor import Unit, survey
 from mlpeek.target.situation import Situation
 from mlpeek.text import quoted
 
-_FIRST_GDB_FOR_DWARF_5_PACKAGES = 14
+_FIRST_GDB_FOR_DWARF_5_PACKAGES = 16
 
 
 class Joined(NamedTuple):

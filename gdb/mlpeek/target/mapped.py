@@ -31,7 +31,7 @@ class MappedFiles:
         return os.path.realpath(path) + _DELETED in self._paths
 
     def build_id(self, path: str) -> str:
-        """Empty if unknown. Linkers put it in the first page, which a core holds for that reason."""
+        """Empty if unknown. Linkers put it in the first page, which is why a core holds that."""
         real = os.path.realpath(path)
         # Under a sysroot, the debugger's path is not the one that the process used.
         same = [each for each in self._starts if os.path.basename(each) == os.path.basename(real)]
