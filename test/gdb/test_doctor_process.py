@@ -166,7 +166,9 @@ def test_python_loads_the_copy_in_its_package(tmp_path):
 def test_a_file_replaced_under_the_process(tmp_path, compiler, build_id):
     build(tmp_path, f"lib -g -Wl,--build-id={build_id}; program -g {RUNPATH}", compiler)
     with started(tmp_path) as debugger:
-        shell(tmp_path, "rm libadd.so; lib -g -fstack-protector-all", compiler)
+        shell(tmp_path, "rm libadd.so")
+        assert causes(debugger) == ["file-replaced"]
+        shell(tmp_path, "lib -g -fstack-protector-all", compiler)
         cure(debugger, "file-replaced")
         assert causes(debugger) == []
 

@@ -24,6 +24,7 @@ class Copy(NamedTuple):
     via: str
     is_loaded: bool
     has_dwarf: bool
+    soname: str
 
 
 def stem(path: str) -> str:
@@ -112,8 +113,9 @@ def copies_of(path: str, elf: Elf | None, situation: Situation) -> list[Copy]:
         other = None if real in found else describe_if_elf(real)
         if other and (not elf or _is_rival(real, other, os.path.realpath(path), elf)):
             has_dwarf = other.has_dwarf or find_debug_file(real, other, situation.search).found
+            shown = os.path.normpath(candidate)
             is_loaded = situation.module(real) is not None
-            found[real] = Copy(os.path.normpath(candidate), via, is_loaded, bool(has_dwarf))
+            found[real] = Copy(shown, via, is_loaded, bool(has_dwarf), other.soname)
     return list(found.values())
 
 
@@ -121,8 +123,8 @@ def _how_to_load(wanted: str, loaded: Copy, situation: Situation) -> Fix:
     callers = _callers(stem(loaded.path), situation)
     if not callers or loaded.via == "the Python package":
         return Fix(
-            "The program opens it by its path, whatever LD_LIBRARY_PATH says. Replace the file,"
-            " and run again:",
+            "The program opens it by its path, whatever LD_LIBRARY_PATH says. If both are of one"
+            " release, replace the file, and run again:",
             (shell("cp", "--remove-destination", "--", wanted, loaded.path),),
         )
     folder = os.path.dirname(wanted)
@@ -140,7 +142,9 @@ def wrong_copy(path: str, copies: list[Copy], situation: Situation) -> Finding |
     """If another copy is loaded in place of `path`, or if one with DWARF is passed over for it."""
     loaded = [copy for copy in copies if copy.is_loaded]
     own = next((copy for copy in loaded if is_same_file(copy.path, path)), None)
-    better = next((copy for copy in copies if copy.has_dwarf and not copy.is_loaded), None)
+    # Another soname is another major release, which could not stand in.
+    rivals = [copy for copy in copies if own and copy.soname == own.soname and not copy.is_loaded]
+    better = next((copy for copy in rivals if copy.has_dwarf), None)
     if loaded and not own:
         evidence = f"The program has loaded {quoted(loaded[0].path)} instead ({loaded[0].via})."
         return Finding("wrong-copy", evidence, _how_to_load(path, loaded[0], situation))

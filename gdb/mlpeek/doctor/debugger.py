@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 
 from mlpeek.doctor.contents import Contents
 from mlpeek.doctor.findings import GDB, Finding, Fix, gdb_word
-from mlpeek.native.doctor import Elf, describe_if_elf
+from mlpeek.errors import PeekError
+from mlpeek.native.doctor import Elf, describe, describe_if_elf
 from mlpeek.target.situation import Module, Situation, Skip, is_same_file
 from mlpeek.text import quoted
 
@@ -27,12 +28,15 @@ def out_of_reach(module: Module, situation: Situation) -> Finding | None:
         fix = Fix(advice, _POINT_AT_FILES)
     else:
         fix = Fix("Start the program again, so that it loads the present file.", (f"{GDB}run",))
-    elf = describe_if_elf(module.path)
-    loaded_id = module.mapped_id or module.read_id
-    if not os.path.exists(module.path):
+    try:
+        elf = describe(module.path)
+    except PeekError as error:
         advice = "Put the file back, or say where a copy is, in either way:"
-        return Finding("file-replaced", "The file is gone.", Fix(advice, _POINT_AT_FILES))
-    if elf and loaded_id and situation.process != "none" and loaded_id != elf.build_id:
+        return Finding(
+            "file-replaced", f"It was loaded, but {error}.", Fix(advice, _POINT_AT_FILES)
+        )
+    loaded_id = module.mapped_id or module.read_id
+    if loaded_id and situation.process != "none" and loaded_id != elf.build_id:
         evidence = (
             f"The build id of what the program loaded is {loaded_id}, but that of the file is"
             f" {elf.build_id or 'none'}."

@@ -73,7 +73,7 @@ def rebuild(path: str, origin: Origin, otherwise: str) -> Fix:
         release = re.sub(r"^\d+:|(\.post|[-+]).*", "", origin.version)
         advice = (
             f"Build {runtime}{release and f' {escaped(release)}'} as Debug, in a checkout with its"
-            " submodules, adding any options that you need for a GPU or LLVM."
+            " submodules, adding any options that you need, as for a GPU."
             " Then `ml doctor` on the new library says how to load it."
         )
         # TVM's search for GoogleTest fails on Debian's.

@@ -67,7 +67,7 @@ def _data(diagnosis: Diagnosis) -> dict[str, Any]:
         "findings": [_finding_data(finding) for finding in diagnosis.findings],
         "copies": [
             {"path": path, "via": via, "loaded": is_loaded, "debug_info": has_dwarf}
-            for path, via, is_loaded, has_dwarf in diagnosis.copies
+            for path, via, is_loaded, has_dwarf, _ in diagnosis.copies
         ],
     }
 
