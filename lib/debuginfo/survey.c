@@ -97,8 +97,8 @@ static struct mlpeek_error walk(struct mlpeek_dwarf *dwarf, const struct mlpeek_
     /* Units that share a table come one after another. */
     uint64_t table = UINT64_MAX;
     uint32_t traits = 0;
-    Dwarf_Die root;
-    while (!dwarf->damaged && (root = mlpeek_dwarf_next_unit(dwarf))) {
+    for (Dwarf_Die root = mlpeek_dwarf_next_unit(dwarf); root && !dwarf->damaged;
+         root = mlpeek_dwarf_next_unit(dwarf)) {
         Dwarf_Half tag = mlpeek_die_tag(dwarf, root);
         if (tag == DW_TAG_compile_unit || tag == DW_TAG_skeleton_unit) {
             if (table != dwarf->unit.abbreviations) {

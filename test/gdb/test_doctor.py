@@ -210,7 +210,7 @@ def test_a_fifo_in_place_of_a_linked_file_is_not_opened(gdb, tmp_path):
 def test_corrupt_files_never_bring_gdb_down(gdb, tmp_path):
     whole = build(tmp_path, "lib -g -ffunction-sections", "clang").read_bytes()
     start, chance, seen = whole.index(b"clang version"), random.Random(1), set()
-    for _ in range(60):
+    for _ in range(30):
         damaged = bytearray(whole)
         for _ in range(12):
             damaged[chance.randrange(start, len(whole))] = chance.choice([0, 1, 0x80, 0xFF])

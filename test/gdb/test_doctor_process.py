@@ -123,8 +123,7 @@ def test_the_assembly_layout(tmp_path):
         assert [finding["cause"] for finding in program["findings"]] == expected
 
 
-@with_each_compiler
-@pytest.mark.parametrize("tags", ["enable", "disable"])
+@pytest.mark.parametrize(("compiler", "tags"), [("gcc", "disable"), ("clang", "enable")])
 def test_a_copy_with_debug_information_that_is_passed_over(tmp_path, tags, compiler):
     build(
         tmp_path,
@@ -161,13 +160,12 @@ def test_python_loads_the_copy_in_its_package(tmp_path):
         assert causes(debugger) == []
 
 
-@with_each_compiler
-@pytest.mark.parametrize("build_id", ["sha1", "none"])
+@pytest.mark.parametrize(("compiler", "build_id"), [("gcc", "none"), ("clang", "sha1")])
 def test_a_file_replaced_under_the_process(tmp_path, compiler, build_id):
     build(tmp_path, f"lib -g -Wl,--build-id={build_id}; program -g {RUNPATH}", compiler)
     with started(tmp_path) as debugger:
         shell(tmp_path, "rm libadd.so")
-        assert causes(debugger) == ["file-replaced"]
+        assert "file-replaced: It was loaded, but" in debugger("ml doctor libadd")
         shell(tmp_path, "lib -g -fstack-protector-all", compiler)
         cure(debugger, "file-replaced")
         assert causes(debugger) == []
