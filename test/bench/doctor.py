@@ -1,4 +1,4 @@
-"""Times `mlpeek doctor` on 100 MB of DWARF, beside readelf and gdb on the same file."""
+"""Times the doctor on 100 MB of DWARF, beside readelf on the same file."""
 
 import re
 import subprocess
@@ -6,8 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from debugger import GDB, ROOT
-from timing import milliseconds, report
+from debugger import ROOT, Debugger
+from timing import measure, milliseconds, prepare, report
 
 DWARF_BYTES = 100e6
 UNIT = """
@@ -59,17 +59,15 @@ def best_time(*command):
     return min(times)
 
 
-print("The doctor, from a shell, with gdb's start")
 for compiler in ("g++", "clang++"):
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, Debugger(scratch) as debugger:
         path, units = library(Path(scratch), compiler)
-        doctor = (ROOT / "gdb/bin/mlpeek", "doctor", path)
-        assert "full debug information" in output(*doctor)
+        print(f"{compiler}: {units} units, {info_size(path) / 1e6:.0f} MB of .debug_info")
+        assert "full debug information" in debugger(f"ml doctor {path}")
+        prepare(debugger)
         readelf = best_time("readelf", "--debug-dump=info", "--dwarf-depth=1", path)
-        gdb = best_time(GDB, "-nx", "-batch", "-ex", "info line unit.cpp:4", path)
-        report(
-            f"{compiler}, {units} units, {info_size(path) / 1e6:.0f} MB of .debug_info",
-            milliseconds(best_time(*doctor)),
-            f"readelf {milliseconds(readelf)}, gdb {milliseconds(gdb)}",
-            "1 s",
-        )
+        beside = f"readelf of the units alone {milliseconds(readelf)}"
+        own = measure(debugger, "command", f"ml doctor {path}", 3)
+        report("ml doctor", milliseconds(own), beside, "1 s")
+        own = best_time(ROOT / "gdb/bin/mlpeek", "doctor", path)
+        report("mlpeek doctor, with gdb's start", milliseconds(own), "", "1 s")
