@@ -60,12 +60,16 @@ $(FIXTURES)/xgboost/boosting: test/fixtures/boosting.c | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	$(compile) -g -lm
 
+$(FIXTURES)/xgboost/xgboost_locals: test/fixtures/xgboost_locals.cpp | $(AFTER_SETUP)
+	@mkdir -p $(@D)
+	$(compile) -g -lxgboost -ldmlc
+
 programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
 EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
                   $(call programs,static,types objects faults) \
                   $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners) \
-                  $(call programs,ffi,tvm_locals) $(call programs,xgboost,boosting)
+                  $(call programs,ffi,tvm_locals) $(call programs,xgboost,boosting xgboost_locals)
 MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE)) \
                    $(call programs,ffi-old ffi-first,tvm_locals)
 
@@ -140,11 +144,13 @@ $(BUILD)/bench-decode: test/bench/decode.c test/unit/oracle.c $(TEST_HEADERS) $(
 	$(CC) $(TEST_FLAGS) $(CFLAGS) -o $@ $(filter %.c,$^) $(WITH_LIBRARY)
 
 bench: $(BUILD)/bench-decode $(call programs,current,large) \
-       $(call programs,current current-stripped conda,generate) $(VENV)/ready $(TVM)/ready
+       $(call programs,current current-stripped conda,generate) $(VENV)/ready $(TVM)/ready \
+       $(call programs,xgboost,boosting) $(XGBOOST)/ready
 	$(BUILD)/bench-decode
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/inspecting.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/hunt.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/ir.py
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/trees.py
 	PYTHONPATH=test/gdb $(VENV)/bin/python test/bench/doctor.py
 
 demo: $(LIBRARY) $(FIXTURES)/current/generate $(VENV)/ready

@@ -87,6 +87,12 @@ static struct type_name *name_for(struct type_names *names, Dwarf_Die die, struc
         return name;
     }
     const char *leaf = mlpeek_die_name(dwarf, die);
+    /* clang leaves the name of an enclosing class to that class's own type unit. */
+    Dwarf_Die in_own_unit = leaf ? NULL : mlpeek_die_follow(dwarf, die, DW_AT_signature);
+    if (in_own_unit) {
+        leaf = mlpeek_die_name(dwarf, in_own_unit);
+        dwarf_dealloc_die(in_own_unit);
+    }
     if (!leaf && mlpeek_die_tag(dwarf, die) == DW_TAG_namespace)
         leaf = "(anonymous namespace)";
     return leaf ? mlpeek_type_name_in(names, scope, leaf) : NULL;

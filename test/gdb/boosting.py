@@ -25,11 +25,16 @@ def _packaged(folder):
 
 DEBIAN = Build("debian-1.7.4", "libxgboost.so")
 WHEEL, DEBUG = _packaged(XGBOOST), _packaged(XGBOOST_DEBUG)
-_OTHERS = [_packaged(folder) for folder in (*XGBOOST_MATRIX, XGBOOST_DEBUG) if folder != XGBOOST]
-EVERY_BUILD = [
-    *(pytest.param(build, id=build.name) for build in (DEBIAN, WHEEL)),
-    *(pytest.param(build, id=build.name, marks=pytest.mark.matrix) for build in _OTHERS),
-]
+
+
+def builds(quick):
+    """Every build. `make check` covers only the quick ones."""
+    every = [DEBIAN, *map(_packaged, XGBOOST_MATRIX), DEBUG]
+    return [
+        pytest.param(build, id=build.name, marks=() if build in quick else pytest.mark.matrix)
+        for build in every
+    ]
+
 
 MODELS = {
     "hist": "tree_method=hist",

@@ -5,11 +5,11 @@ import subprocess
 
 import numpy as np
 import pytest
-from boosting import DEBIAN, EVERY_BUILD, MODELS, Trainer
+from boosting import DEBIAN, MODELS, WHEEL, Trainer, builds
 from debugger import Debugger, assert_same_bits, fixture
 
 
-@pytest.fixture(scope="module", params=EVERY_BUILD)
+@pytest.fixture(scope="module", params=builds(quick=[DEBIAN, WHEEL]))
 def trainer(request, tmp_path_factory):
     with Trainer(tmp_path_factory.mktemp("boosting"), request.param) as debugger:
         yield debugger
@@ -58,7 +58,8 @@ def test_vector_leaves(trainer):
     if (2, 0) <= trainer.build.release < (3, 2):
         assert len(re.findall(r"leaf=\[[-.\de]+, [-.\de]+, \.\.\., [-.\de]+\]$", text, re.M)) > 15
     else:
-        assert text == trainer.dump()
+        has_stats = "cover" in trainer.dump()
+        assert (text if has_stats else trainer("ml trees booster")) == trainer.dump()
     assert trainer.fields("booster")["rounds"] == 3
     assert_matrix_is_the_input(trainer)
 

@@ -4,11 +4,11 @@ import re
 import subprocess
 
 import pytest
-from boosting import DEBIAN, EVERY_BUILD, MODELS, Trainer
+from boosting import DEBIAN, MODELS, Trainer, builds
 from debugger import ROOT, fixture
 
 
-@pytest.fixture(scope="module", params=EVERY_BUILD)
+@pytest.fixture(scope="module", params=builds(quick=[DEBIAN]))
 def session(request, tmp_path_factory):
     with Trainer(tmp_path_factory.mktemp("training"), request.param) as debugger:
         yield debugger
@@ -39,8 +39,8 @@ def test_traced_splits_are_the_dumps(trainer, model):
         r"^tree (\d+) node (.*); w", (trainer.folder / "splits.txt").read_text(), re.M
     )
     traced = {(int(tree), text) for tree, text in lines}
-    has_dump = (trainer.folder / "dump.txt").exists()
-    dumped = splits_in(trainer.dump() if has_dump else trainer("ml trees booster"))
+    has_dump = (trainer.folder / "dump.txt").exists() and "gain" in trainer.dump()
+    dumped = splits_in(trainer.dump() if has_dump else trainer("ml trees -stats booster"))
     assert len(traced) == len(lines) > 5
     if model == "categorical":  # A dump rounds an integer's threshold, and hides an indicator's.
         traced, dumped = (

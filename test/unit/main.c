@@ -30,10 +30,8 @@ int main(void)
         const char *name;
         void (*add)(TCase *tests);
     } parts[] = {
-        {"codec", add_codec_tests},
-        {"walk", add_walk_tests},
-        {"stats", add_stats_tests},
-        {"memory", add_memory_tests},
+        {"codec", add_codec_tests}, {"trees", add_trees_tests},   {"walk", add_walk_tests},
+        {"stats", add_stats_tests}, {"memory", add_memory_tests},
     };
     Suite *suite = suite_create("libmlpeek");
     for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) {

@@ -96,6 +96,9 @@ class Style(ctypes.Structure):
 class Tree(ctypes.Structure):
     """A copy on the host. Its nodes last only as long as it does."""
 
+    leaf_count: int
+    width: int
+
     _fields_ = (
         ("nodes", POINTER(_Node)),
         *((name, c_int32) for name in "node_count leaf_count depth width weight_width".split()),

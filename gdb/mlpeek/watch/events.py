@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import TypeVar
 
 from mlpeek.errors import PeekError
 from mlpeek.runtimes import RUNTIMES, TRAINING
 from mlpeek.runtimes.protocol import Raised
-from mlpeek.target.hooks import Hooks
+from mlpeek.target.hooks import Handler, Hooks
 from mlpeek.text import escaped
 from mlpeek.views.training import Gradients, Split
 from mlpeek.watch.catches import Catch, ErrorCatch, NanCatch, SplitCatch
@@ -39,18 +40,21 @@ class Events:
         self._catches: Mapping[int, Catch] = {}
         self._trace: Trace | None = None
         for_splits = make_hooks()
-        self._sources = [
-            *((ErrorCatch, make_hooks(), each.error_hooks(self._raised)) for each in RUNTIMES),
-            (SplitCatch, for_splits, TRAINING.split_hooks(for_splits, self._split)),
-            (NanCatch, make_hooks(), TRAINING.gradient_hooks(self._boosts)),
+        self._sources: list[tuple[type[Catch], Hooks, Callable[[], dict[str, Handler]]]] = [
+            *((ErrorCatch, make_hooks(), partial(r.error_hooks, self._raised)) for r in RUNTIMES),
+            (SplitCatch, for_splits, partial(TRAINING.split_hooks, for_splits, self._split)),
+            (NanCatch, make_hooks(), partial(TRAINING.gradient_hooks, self._boosts)),
         ]
+        self._armed: set[Hooks] = set()
 
     def follow(self, catches: Mapping[int, Catch], trace: Trace | None) -> None:
         self._catches = catches
         self._trace = trace if trace and trace.subject == "split" else None
-        for kind, hooks, handlers in self._sources:
-            is_wanted = any(self._of_kind(kind)) or (kind is SplitCatch and self._trace)
-            hooks.at_entries(handlers if is_wanted else {})
+        for kind, hooks, make_handlers in self._sources:
+            is_wanted = any(self._of_kind(kind)) or bool(kind is SplitCatch and self._trace)
+            if is_wanted != (hooks in self._armed):
+                self._armed ^= {hooks}
+                hooks.at_entries(make_handlers() if is_wanted else {})
 
     def _of_kind(self, kind: type[C]) -> Iterator[tuple[int, C]]:
         return ((n, catch) for n, catch in self._catches.items() if isinstance(catch, kind))

@@ -96,7 +96,7 @@ class _Printer:
     def _text(self) -> str:
         options = _print_options()
         display = Display(None if options.get("summary") else _stop.budget())
-        if self._is_flat and not self._is_pointer:
+        if display.budget and self._is_flat and not self._is_pointer:
             display = display._replace(max_values=options["max_elements"] or sys.maxsize)
         try:
             text = self._node.text(display)
@@ -126,7 +126,8 @@ class _Printer:
 
 def _other_members(value: gdb.Value, shown: set[str]) -> Iterator[tuple[str, gdb.Value]]:
     value = values.dereferenced(value)
-    if value.type.strip_typedefs().code == gdb.TYPE_CODE_PTR:
+    type_ = value.type.strip_typedefs()
+    if type_.code == gdb.TYPE_CODE_PTR and type_.target().code != gdb.TYPE_CODE_VOID:
         value = value.dereference()
     if value.type.strip_typedefs().code == gdb.TYPE_CODE_STRUCT:
         for field, _, _ in data_fields(value.type.strip_typedefs()):

@@ -18,7 +18,7 @@ from mlpeek.views.forest import Forest
 
 BOOSTER = "xgboost::LearnerImpl"
 _LINEAR = "xgboost::gbm::GBLinear"
-_MODELS = ("xgboost::gbm::GBTree", "xgboost::gbm::Dart", _LINEAR)
+TREE_MODELS = ("xgboost::gbm::GBTree", "xgboost::gbm::Dart")
 _STATE = ("learner_model_param_", "model_state_")
 _STATE_POINTER = ("learner_model_param", "learner_model_state")
 _CHUNK = 1 << 20
@@ -79,7 +79,7 @@ class Booster:
         target = self.library.target
         class_name = class_at(target, address)
         expect(class_name, "its model is freed")
-        if class_name not in _MODELS:
+        if class_name not in (*TREE_MODELS, _LINEAR):
             return
         self.gbm = self.library.value(class_name, address)
         self.model = self.gbm["model_"]

@@ -25,6 +25,9 @@ def error_hooks(on_error: Callable[[Raised], bool]) -> dict[str, Handler]:
         target, exception = hit.target(), hit.argument(0)
         if not modules(target) or class_at(target, exception) != "dmlc::Error":
             return False
+        # A CUDA build with no driver raises one while it counts GPUs, and catches it itself.
+        if any("AllVisibleGPUs" in frame.function for frame in target.stacks()[0].frames):
+            return False
         try:  # A std::runtime_error has its text after its vtable pointer.
             message = thrown[hit.thread_id()] = message_at(hit, word(target, exception + 8))
         except UnreadableError:

@@ -98,7 +98,7 @@ def booster_node(booster: Booster) -> Node:
                 yield name, table_node(count, functools.partial(map_entries, table))
         yield "gradients", child_of(learner["gpair_"].get("gpair") or learner["gpair_"])
 
-    return Node(lambda _: booster.summary, children)
+    return Node(lambda _: booster.summary, children, lists_members=True)
 
 
 def _rows_node(matrix: DMatrix, read: Callable[[int], Mapping[int, float]]) -> Node:

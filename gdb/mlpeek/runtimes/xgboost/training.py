@@ -17,6 +17,7 @@ from mlpeek.native.trees import Feature, Tree
 from mlpeek.runtimes.xgboost.arrays import tensor_of
 from mlpeek.runtimes.xgboost.booster import (
     BOOSTER,
+    TREE_MODELS,
     Booster,
     owner_of,
     rounds_of,
@@ -34,14 +35,15 @@ from mlpeek.target.values import Value
 from mlpeek.views.training import Gradients, Split, categories_in
 
 _EXPANDERS = tuple(f"{TREE}::{name}" for name in ("ExpandNode", "ExpandCategorical", "Expand"))
+_MAX_SLOTS = 512
 _BOOSTERS = ("xgboost::gbm::GBTree::DoBoost", "xgboost::gbm::GBLinear::DoBoost")
 
 
 class _Batch(NamedTuple):
     """The trees that one thread is growing for one group."""
 
-    first: int  # the number that the first will have in the model
-    vector: int  # the address of the std::vector that owns them
+    first: int | None  # the number that the first will have in the model
+    vector: int | None  # the address of the std::vector that owns them; None for a single tree
     features: Sequence[Feature]
 
 
@@ -50,12 +52,35 @@ def _this(hit: Hit) -> Value:
     return library_of(target, address).value(class_at(target, address), address)
 
 
-def _number(target: Target, batch: _Batch | None, address: int) -> int | None:
-    """None if the hooks came after the batch began."""
+def _gbm_on_stack(target: Target) -> Value | None:
+    """BoostNewTrees keeps `this` in a preserved register or in its frame."""
+    frames = target.stacks()[0].frames
+    for frame, caller in zip(frames, frames[1:]):
+        if "BoostNewTrees" in frame.function:
+            slots = words(target, frame.sp, min(max(caller.sp - frame.sp, 0) // 8, _MAX_SLOTS))
+            for address in (*frame.registers, *slots):
+                if (name := class_at(target, address)) in TREE_MODELS:
+                    return library_of(target, address).value(name, address)
+    return None
+
+
+def _batch_in_progress(target: Target, tree: Tree) -> _Batch:
+    """For hooks that came late. Which of several groups is growing cannot be told."""
+    if not (gbm := _gbm_on_stack(target)):
+        return _Batch(None, None, ())
+    is_only = (
+        targets_of(gbm) == tree.width and int(gbm["model_"]["param"]["num_parallel_tree"]) == 1
+    )
+    first = trees_of(gbm["model_"]).length if is_only else None
+    return _Batch(first, None, Booster(target, owner_of(gbm)).feature_list)
+
+
+def _number(target: Target, batch: _Batch, address: int) -> int | None:
+    if batch.first is None or batch.vector is None:
+        return batch.first
     with suppress(PeekError, ValueError):
-        if batch:
-            start, end = words(target, batch.vector, 2)
-            return batch.first + words(target, start, max(end - start, 0) // 8).index(address)
+        start, end = words(target, batch.vector, 2)
+        return batch.first + words(target, start, max(end - start, 0) // 8).index(address)
     return None
 
 
@@ -82,6 +107,7 @@ def _split(tree: Tree, number: int | None, at: int, features: Sequence[Feature])
 
 
 def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> dict[str, Handler]:
+    """Make them anew each time that they are armed, since what they remember goes stale."""
     batches: dict[int, _Batch] = {}  # by thread
     expanding: set[int] = set()
 
@@ -99,10 +125,10 @@ def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> d
 
     def has_expanded(address: int, before: int, hit: Hit) -> bool:
         expanding.discard(hit.thread_id())
-        target, batch = hit.target(), batches.get(hit.thread_id())
+        target = hit.target()
         tree = tree_reader(library_of(target, address))(address)
-        number = _number(target, batch, address)
-        features = batch.features if batch and number is not None else ()
+        batch = batches.get(hit.thread_id()) or _batch_in_progress(target, tree)
+        number, features = _number(target, batch, address), batch.features
         parents = dict.fromkeys(tree.nodes[at].parent for at in range(before, tree.node_count))
         return on_splits([_split(tree, number, at, features) for at in parents])
 

@@ -121,11 +121,9 @@ def tree_node(read: Callable[[], Tree], style: Callable[[], Style]) -> Node:
         )
 
     def text(display: Display) -> str:
-        leaves: int = tree().leaf_count
+        leaves = tree().leaf_count
         count = 2 * leaves - 1
-        line: str = (
-            f"RegTree, {counted(count, 'node')}, {leaves} {'leaf' if leaves == 1 else 'leaves'}"
-        )
+        line = f"RegTree, {counted(count, 'node')}, {leaves} {'leaf' if leaves == 1 else 'leaves'}"
         line += f", depth {tree().depth}" + f" x {tree().width} targets" * (tree().width > 1)
         if count > (display.max_values or 0):
             return line
@@ -134,4 +132,4 @@ def tree_node(read: Callable[[], Tree], style: Callable[[], Style]) -> Node:
     def children() -> Children:
         yield "root", branch(0)
 
-    return Node(text, children)
+    return Node(text, children, lists_members=True)
