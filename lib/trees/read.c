@@ -7,6 +7,7 @@
 #define TOP_BIT (UINT32_C(1) << 31)
 #define FAULT(fault) FAILURE(MLPEEK_INVALID, fault)
 #define STALE 2
+#define WINDOW 512 /* It divides a page, so all of one is readable if any is. */
 
 static const uint32_t item_sizes[MLPEEK_TREE_COLUMNS] = {4, 4, 4, 4, 1, 4, 4, 4, 4, 4, 1, 8, 8, 4};
 
@@ -20,7 +21,28 @@ struct reading {
     char *array; /* the last one read, which the next column may share */
     size_t array_size;
     const struct mlpeek_tree_column *array_column;
+    struct window {
+        uint64_t start;
+        char bytes[WINDOW];
+    } windows[7];
 };
+
+/* A system call costs more than all the work on a small array, so one serves many small reads. */
+static struct mlpeek_error read_near(struct reading *reading, uint64_t address, size_t size,
+                                     void *buffer)
+{
+    uint64_t start = address - address % WINDOW;
+    struct window *window = &reading->windows[address / WINDOW % COUNT_OF(reading->windows)];
+    if (address - start + size > WINDOW)
+        return mlpeek_read(reading->reader, address, size, buffer);
+    if (!start || window->start != start) {
+        if (mlpeek_read(reading->reader, start, WINDOW, window->bytes).code)
+            return FAILURE(MLPEEK_UNREADABLE, address);
+        window->start = start;
+    }
+    memcpy(buffer, window->bytes + (address - start), size);
+    return SUCCESS;
+}
 
 static struct mlpeek_error read_array(struct reading *reading,
                                       const struct mlpeek_tree_column *column)
@@ -28,13 +50,13 @@ static struct mlpeek_error read_array(struct reading *reading,
     uint64_t at = reading->address, bounds[2];
     int32_t access = 0;
     for (uint32_t step = 0; step + 1 < column->step_count; step++)
-        RETURN_IF_FAILED(mlpeek_read(reading->reader, at + column->steps[step], sizeof at, &at));
+        RETURN_IF_FAILED(read_near(reading, at + column->steps[step], sizeof at, &at));
     if (column->stale_at)
-        RETURN_IF_FAILED(mlpeek_read(reading->reader, at + column->stale_at, 4, &access));
+        RETURN_IF_FAILED(read_near(reading, at + column->stale_at, sizeof access, &access));
     if (access == STALE)
         return FAULT(MLPEEK_TREE_STALE);
     at += column->steps[column->step_count - 1];
-    RETURN_IF_FAILED(mlpeek_read(reading->reader, at, sizeof bounds, bounds));
+    RETURN_IF_FAILED(read_near(reading, at, sizeof bounds, bounds));
 
     uint64_t size = bounds[1] - bounds[0];
     if (bounds[1] < bounds[0] || size % column->stride)
@@ -45,7 +67,18 @@ static struct mlpeek_error read_array(struct reading *reading,
     if (!(reading->array = malloc(size + 1)))
         return OUT_OF_MEMORY;
     reading->array_size = size, reading->array_column = column;
-    return size ? mlpeek_read(reading->reader, bounds[0], size, reading->array) : SUCCESS;
+    return size ? read_near(reading, bounds[0], size, reading->array) : SUCCESS;
+}
+
+static void copy_item(char *to, const char *from, size_t size)
+{
+    /* A constant size makes each a single move. */
+    if (size == 4)
+        memcpy(to, from, 4);
+    else if (size == 8)
+        memcpy(to, from, 8);
+    else
+        *to = *from;
 }
 
 static struct mlpeek_error read_column(struct reading *reading, int id)
@@ -65,8 +98,8 @@ static struct mlpeek_error read_column(struct reading *reading, int id)
     if (!items)
         return OUT_OF_MEMORY;
     for (size_t index = 0; index < count; index++)
-        memcpy(items + index * size, reading->array + index * column->stride + column->offset,
-               size);
+        copy_item(items + index * size, reading->array + index * column->stride + column->offset,
+                  size);
     return SUCCESS;
 }
 
@@ -161,11 +194,15 @@ static struct mlpeek_error read_tree(struct reading *reading)
                                 plan->width_at};
     void *const counts[] = {&tree->node_count, &deleted, &reading->features, &tree->width};
     for (size_t index = 0; index < COUNT_OF(offsets); index++)
-        RETURN_IF_FAILED(
-            mlpeek_read(reading->reader, reading->address + offsets[index], 4, counts[index]));
+        RETURN_IF_FAILED(read_near(reading, reading->address + offsets[index], 4, counts[index]));
     tree->width = tree->width ? tree->width : 1;
-    for (int id = 0; id < MLPEEK_TREE_COLUMNS; id++)
+    for (int id = 0; id < MLPEEK_TREE_COLUMNS; id++) {
         RETURN_IF_FAILED(read_column(reading, id));
+        /* The columns that follow serve categorical splits alone. */
+        if (id == MLPEEK_TREE_IS_CATEGORICAL &&
+            !(tree->columns[id] && memchr(tree->columns[id], 1, reading->counts[id])))
+            break;
+    }
     return take_nodes(reading, deleted);
 }
 

@@ -2,38 +2,54 @@
 #include "internal.h"
 #include "order.h"
 
-#include <stdio_ext.h>
 #include <stdlib.h>
 
+#define FIRST_CAPACITY 16384
 #define SHOWN_OF_A_VECTOR 3
 
 struct page {
-    FILE *stream;
     const struct mlpeek_tree *tree;
     const struct mlpeek_tree_options *options;
+    char *text; /* NULL once memory has run out */
+    size_t size, capacity;
 };
 
-/* A failed write shows when the stream is closed. */
-static void put(const struct page *page, const char *text)
+/* stdio would take twice as long as all the rest. */
+static inline void put_bytes(struct page *page, const char *bytes, size_t size)
 {
-    (void)fputs(text, page->stream);
+    if (page->text && page->size + size > page->capacity) {
+        page->capacity = 2 * (page->size + size);
+        char *grown = realloc(page->text, page->capacity);
+        if (!grown)
+            free(page->text);
+        page->text = grown;
+    }
+    if (page->text)
+        memcpy(page->text + page->size, bytes, size);
+    page->size += size;
 }
 
-static void put_integer(const struct page *page, const char *before, int64_t value)
+static inline void put(struct page *page, const char *text)
+{
+    put_bytes(page, text, strlen(text));
+}
+
+static inline void put_integer(struct page *page, const char *before, int64_t value)
 {
     char text[MAX_NUMBER_TEXT];
     put(page, before);
-    (void)fwrite(text, 1, (size_t)(write_digits(text, (uint64_t)value, 1) - text), page->stream);
+    put(page, value < 0 ? "-" : "");
+    put_bytes(page, text, (size_t)(write_digits(text, (uint64_t)llabs(value), 1) - text));
 }
 
-static void put_float(const struct page *page, const char *before, float value)
+static inline void put_float(struct page *page, const char *before, float value)
 {
     char text[MAX_NUMBER_TEXT];
     put(page, before);
-    (void)fwrite(text, 1, (size_t)(write_float(text, value) - text), page->stream);
+    put_bytes(page, text, (size_t)(write_float(text, value) - text));
 }
 
-static void put_leaf(const struct page *page, const float *values)
+static void put_leaf(struct page *page, const float *values)
 {
     int32_t width = page->tree->width;
     put(page, values ? "leaf=" : "leaf=<not set yet>");
@@ -59,7 +75,7 @@ static struct mlpeek_feature feature_of(const struct page *page,
     return feature;
 }
 
-static void put_condition(const struct page *page, const struct mlpeek_tree_node *node)
+static void put_condition(struct page *page, const struct mlpeek_tree_node *node)
 {
     struct mlpeek_feature feature = feature_of(page, node);
     if (feature.name)
@@ -77,7 +93,7 @@ static void put_condition(const struct page *page, const struct mlpeek_tree_node
         }
         put(page, "}");
     } else if (feature.is_integer && fabsf(node->threshold) < 0x1p63F) {
-        (void)fprintf(page->stream, "<%jd", (intmax_t)ceilf(node->threshold));
+        put_integer(page, "<", (int64_t)ceilf(node->threshold));
     } else if (!feature.is_indicator) {
         put_float(page, "<", node->threshold);
     }
@@ -90,8 +106,7 @@ static int32_t yes_child(const struct page *page, const struct mlpeek_tree_node 
     return is_right ? node->right : node->left;
 }
 
-static void put_stats(const struct page *page, const struct mlpeek_tree_node *node,
-                      const char *separator)
+static void put_stats(struct page *page, const struct mlpeek_tree_node *node, const char *separator)
 {
     if (!page->options->with_stats || !page->tree->has_stats)
         return;
@@ -103,7 +118,7 @@ static void put_stats(const struct page *page, const struct mlpeek_tree_node *no
     put_float(page, "cover=", node->cover);
 }
 
-static void put_dump_line(const struct page *page, int32_t id)
+static void put_dump_line(struct page *page, int32_t id)
 {
     const struct mlpeek_tree_node *node = &page->tree->nodes[id];
     put_integer(page, "", id);
@@ -122,11 +137,19 @@ static void put_dump_line(const struct page *page, int32_t id)
     put_stats(page, node, ",");
 }
 
-static void put_graphviz(const struct page *page, int32_t id)
+static void put_node_name(struct page *page, const char *before, int32_t id)
+{
+    put(page, before);
+    put_integer(page, "t", page->options->number);
+    put_integer(page, "_", id);
+}
+
+static void put_graphviz(struct page *page, int32_t id)
 {
     const struct mlpeek_tree_node *node = &page->tree->nodes[id];
-    intmax_t number = page->options->number;
-    (void)fprintf(page->stream, "  t%jd_%d [label=\"%d: ", number, id, id);
+    put_node_name(page, "  ", id);
+    put_integer(page, " [label=\"", id);
+    put(page, ": ");
     if (node->left < 0)
         put_leaf(page, node->leaf);
     else
@@ -135,13 +158,14 @@ static void put_graphviz(const struct page *page, int32_t id)
     put(page, node->left < 0 ? "\", shape=box];" : "\"];");
     for (int side = 0; side < 2 && node->left >= 0; side++) {
         int32_t child = side ? node->right : node->left;
-        (void)fprintf(page->stream, "\n  t%jd_%d -> t%jd_%d [label=\"%s%s\"];", number, id, number,
-                      child, child == yes_child(page, node) ? "yes" : "no",
-                      node->default_left == !side ? ", missing" : "");
+        put_node_name(page, "\n  ", id);
+        put_node_name(page, " -> ", child);
+        put(page, child == yes_child(page, node) ? " [label=\"yes" : " [label=\"no");
+        put(page, node->default_left == !side ? ", missing\"];" : "\"];");
     }
 }
 
-static void put_tree(const struct page *page)
+static void put_tree(struct page *page)
 {
     const struct mlpeek_tree_node *nodes = page->tree->nodes;
     for (int32_t id = 0; id >= 0; id = next_node(nodes, id)) {
@@ -151,7 +175,7 @@ static void put_tree(const struct page *page)
             /* XGBoost does not indent a split on an indicator. */
             int32_t tabs = feature_of(page, &nodes[id]).is_indicator ? 0 : nodes[id].depth;
             while (tabs--)
-                (void)putc('\t', page->stream);
+                put(page, "\t");
             put_dump_line(page, id);
         }
         put(page, "\n");
@@ -161,21 +185,18 @@ static void put_tree(const struct page *page)
 struct mlpeek_error mlpeek_tree_text(const struct mlpeek_tree *tree,
                                      const struct mlpeek_tree_options *options, char **text)
 {
-    size_t size;
     int32_t only = options->only_node;
     *text = NULL;
     if (only >= tree->node_count || (only >= 0 && tree->nodes[only].depth < 0))
         return FAILURE(MLPEEK_INVALID, MLPEEK_TREE_BAD_LINKS);
     if (only < 0 && tree->depth > MLPEEK_MAX_TREE_DEPTH)
         return FAILURE(MLPEEK_TOO_LARGE, MLPEEK_MAX_TREE_DEPTH);
-    struct page page = {open_memstream(text, &size), tree, options};
-    if (!page.stream)
-        return OUT_OF_MEMORY;
-    __fsetlocking(page.stream, FSETLOCKING_BYCALLER);
+    struct page page = {tree, options, malloc(FIRST_CAPACITY), 0, FIRST_CAPACITY};
     if (only >= 0)
         put_dump_line(&page, only);
     else
         put_tree(&page);
-    bool has_failed = ferror(page.stream);
-    return fclose(page.stream) || has_failed ? OUT_OF_MEMORY : SUCCESS;
+    put_bytes(&page, "", 1);
+    *text = page.text;
+    return page.text ? SUCCESS : OUT_OF_MEMORY;
 }

@@ -59,4 +59,4 @@ def _jsonable(value: Any) -> Any:
 def render(report: Report, arguments: Arguments) -> str:
     if "-json" in arguments.options:
         return json.dumps(_jsonable(report.data)) + "\n"
-    return "".join(f"{line}\n" for line in report.lines)
+    return "\n".join([*report.lines, ""])

@@ -99,9 +99,8 @@ def listed(target: Target, gaps: list[str]) -> list[Listed]:
         sections = table_sections(target, module)
         own = [at for at in _vtables(target) if any(s.start <= at < s.end for s in sections)]
         rules = [WordRule(0, -1, min(own), max(own))] if own else []
-        for address in search_memory(target, rules, gaps) if rules else ():
-            if word(target, address) not in own:
-                continue
+        hits = search_memory(target, rules, gaps) if rules else []
+        for address in (hit for hit in hits if word(target, hit) in own):
             try:
                 found.append(_entry(target, address))
             except PeekError as error:

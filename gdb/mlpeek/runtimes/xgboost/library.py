@@ -49,10 +49,10 @@ def modules(target: Target) -> dict[str, int]:
     return {section.module: at for at in entries if (section := section_at(target, at))}
 
 
-def _release(target: Target, module: str) -> str | None:
+def _release(target: Target, version_function: int) -> str | None:
     """File names mislead: Debian's 1.7.4 is libxgboost.so.1.6.0. The function only stores."""
     stores = []
-    for _, text in target.disassemble(modules(target)[module], 32):
+    for _, text in target.disassemble(version_function, 32):
         if match := _STORE.search(text):
             stores.append((match[2] or match[3], int(match[1] or match[4], 16)))
         if re.match(r"(rep\w* )?ret", text) and len(stores) >= 3:
@@ -64,13 +64,30 @@ def _release(target: Target, module: str) -> str | None:
 
 
 class Library:
-    def __init__(self, target: Target, module: str) -> None:
-        self.target, self.module = target, module
+    """With debug information, nothing needs to know more about it than that."""
+
+    def __init__(self, target: Target, likely_module: str | None) -> None:
+        self.target, self._likely_module = target, likely_module
         self.context = Context(target, functools.cache(self._find))
 
     @functools.cached_property
+    def _copy(self) -> tuple[str, int | None]:
+        """Its module and its XGBoostVersion. Looking for every copy is far slower than for one."""
+        first = self.target.data_symbol("XGBoostVersion")
+        section = section_at(self.target, first or 0)
+        if section and section.name == ".text" and self._likely_module in (section.module, None):
+            return section.module, first
+        copies = modules(self.target)
+        module = self._likely_module if self._likely_module in copies else next(iter(copies), "")
+        return module or "", copies.get(module or "")
+
+    @property
+    def module(self) -> str:
+        return self._copy[0]
+
+    @functools.cached_property
     def release(self) -> str | None:
-        return _release(self.target, self.module) if self.module in modules(self.target) else None
+        return _release(self.target, self._copy[1]) if self._copy[1] else None
 
     @functools.cached_property
     def _table(self) -> Table | None:
@@ -92,6 +109,8 @@ class Library:
         return " ".join(["cuda"] * self._is_cuda + ["old-abi"] * has_old_strings)
 
     def _find(self, name: str) -> Type:
+        if found := self.target.type(name):
+            return found
         found = find_type(self.target, name, self._variant)
         if name == HOST_VECTOR and self._is_cuda and not (found and "gpu_access_" in found.fields):
             # Every release has the same one, and no object that g++ compiles has it.
@@ -129,7 +148,7 @@ class Library:
 
 
 @per_target
-def library_in(target: Target, module: str) -> Library:
+def _library_in(target: Target, module: str | None) -> Library:
     return Library(target, module)
 
 
@@ -140,14 +159,13 @@ def require_loaded(target: Target) -> None:
 
 def any_library(target: Target) -> Library:
     """For an object that does not say which copy it belongs to."""
-    return library_in(target, next(iter(modules(target)), ""))
+    return _library_in(target, None)
 
 
 def library_of(target: Target, address: int) -> Library:
     """Of a polymorphic object."""
     section = section_at(target, word(target, address))
-    module = section.module if section else ""
-    return library_in(target, module) if module in modules(target) else any_library(target)
+    return _library_in(target, section.module if section else None)
 
 
 def mangled(class_name: str) -> str:
