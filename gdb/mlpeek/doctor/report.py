@@ -7,7 +7,6 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-import mlpeek
 from mlpeek.doctor.examination import Diagnosis, examine_current, examine_named
 from mlpeek.doctor.findings import Finding, Fix
 from mlpeek.target.situation import Situation
@@ -73,7 +72,7 @@ def _data(diagnosis: Diagnosis) -> dict[str, Any]:
 
 
 def _own_state(situation: Situation) -> str:
-    home = os.path.dirname(os.path.dirname(mlpeek.__file__))
+    home = os.path.normpath(os.path.join(__file__, "../../.."))
     release = f"gdb {'.'.join(map(str, situation.version))}"
     if situation.printers_off is None:
         line = f"source {escaped(home)}/mlpeek-gdb.py"
