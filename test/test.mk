@@ -97,14 +97,17 @@ check-sanitized: $(LLAMA)/ready
 
 PACKAGES := MLPEEK_LLAMA=$(LLAMA) MLPEEK_CONDA_LLAMA=$(CONDA_LLAMA) MLPEEK_CACHE=$(CACHE) \
             MLPEEK_TVM=$(TVM) MLPEEK_TVM_OLD=$(TVM_OLD) MLPEEK_XGBOOST=$(XGBOOST) \
+            MLPEEK_RELAY=$(RELAY) MLPEEK_RELAY_FIRST=$(RELAY_FIRST) MLPEEK_RELAY_LAST=$(RELAY_LAST) \
+            MLPEEK_TVM_BETWEEN=$(TVM_BETWEEN) \
             MLPEEK_XGBOOST_DEBUG=$(XGBOOST_DEBUG) MLPEEK_XGBOOST_MATRIX='$(XGBOOST_MATRIX)'
 PYTEST = $(PACKAGES) $(VENV)/bin/pytest test/gdb $(PYTEST_FLAGS)
 
-check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(TVM)/ready $(XGBOOST)/ready $(VENV)/ready
+check-gdb: $(LIBRARY) $(CHECK_FIXTURES) $(TVM)/ready $(RELAY)/ready $(XGBOOST)/ready $(VENV)/ready
 	$(PYTEST) -m 'not matrix'
 
 check-matrix: $(LIBRARY) $(CHECK_FIXTURES) $(MATRIX_FIXTURES) $(CONDA_GDB)/ready $(VENV)/ready \
-              $(TVM)/ready $(TVM_OLD)/ready $(XGBOOST_MATRIX:%=%/ready) $(XGBOOST_DEBUG)/ready
+              $(TVM)/ready $(TVM_OLD)/ready $(XGBOOST_MATRIX:%=%/ready) $(XGBOOST_DEBUG)/ready \
+              $(addsuffix /ready,$(RELAY) $(RELAY_FIRST) $(RELAY_LAST) $(TVM_BETWEEN))
 	$(PYTEST) -m matrix
 	MLPEEK_GDB=$(CONDA_GDB)/bin/gdb $(PYTEST)
 
