@@ -34,12 +34,16 @@ MLPEEK_API struct mlpeek_error mlpeek_read(const struct mlpeek_reader *reader, u
 
 #define MLPEEK_MAX_PATTERN_WORDS 16
 
-/* Holds if low <= words[word] - words[minus] <= high, unsigned. A `minus` of -1 subtracts 0. */
+/*
+ * Holds if low <= words[word] - words[minus] <= high, unsigned, once the `ignored` bits of that
+ * difference are cleared. A `minus` of -1 subtracts 0.
+ */
 struct mlpeek_word_rule {
     int32_t word;
     int32_t minus;
     uint64_t low;
     uint64_t high;
+    uint64_t ignored;
 };
 
 /*

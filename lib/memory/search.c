@@ -15,7 +15,7 @@ struct search {
 static inline bool holds(struct mlpeek_word_rule rule, const uint64_t *words)
 {
     uint64_t value = words[rule.word] - (rule.minus < 0 ? 0 : words[rule.minus]);
-    return value - rule.low <= rule.high - rule.low;
+    return (value & ~rule.ignored) - rule.low <= rule.high - rule.low;
 }
 
 static struct mlpeek_error search_task(void *state, const struct mlpeek_reader *reader,

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import select
 import shlex
 import signal
@@ -125,7 +126,8 @@ class Debugger:
 
     def __call__(self, command, **options):
         self.mi(f"-interpreter-exec console {json.dumps(command, ensure_ascii=False)}", **options)
-        return self.output.rstrip("\n")
+        # Progress shows whenever the machine is slow enough.
+        return re.sub(r".*\(Ctrl-C stops it\)\n", "", self.output).rstrip("\n")
 
     def run(self, *arguments):
         return self(f"run {shlex.join(map(str, arguments))} </dev/null >program.out 2>program.err")

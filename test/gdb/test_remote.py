@@ -7,8 +7,7 @@ from debugger import Debugger, assert_same_bits, fixture
 
 
 def without_addresses(report):
-    """Or progress, which shows on a slow machine."""
-    return re.sub(r"0x\w+|.*Ctrl-C stops it.*\n", "", report)
+    return re.sub(r"0x\w+", "ADDRESS", report)
 
 
 def test_the_same_answers_under_a_smaller_budget(objects, tmp_path):

@@ -87,7 +87,7 @@ START_TEST(a_pattern_is_found_once_wherever_it_lies)
     }
     words[500] = 1000;
     words[502] = 1005;
-    const struct mlpeek_word_rule rules[] = {{0, -1, 1000, 1000}, {2, 0, 1, 4}};
+    const struct mlpeek_word_rule rules[] = {{0, -1, 1000, 1000, 0}, {2, 0, 1, 4, 0}};
     uint64_t found = 0;
     struct mlpeek_reader reader = own_memory(1);
     reader.context = &found;

@@ -32,6 +32,7 @@ class WordRule(NamedTuple):
     minus: int
     low: int
     high: int
+    ignored: int = 0  # bits of the difference
 
 
 class _Extent(ctypes.Structure):
@@ -39,7 +40,11 @@ class _Extent(ctypes.Structure):
 
 
 class _WordRule(ctypes.Structure):
-    _fields_ = (("word", c_int32), ("minus", c_int32), ("low", c_uint64), ("high", c_uint64))
+    _fields_ = (
+        ("word", c_int32),
+        ("minus", c_int32),
+        *((name, c_uint64) for name in WordRule._fields[2:]),
+    )
 
 
 class _Reader(ctypes.Structure):

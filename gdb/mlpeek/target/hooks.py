@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import NamedTuple, Protocol
 
-from mlpeek.target.protocol import Target
+from mlpeek.target.protocol import Frame, Target
 
 
 class ReturnPoint(NamedTuple):
@@ -24,6 +24,8 @@ class Hit(Protocol):
 
     def stops_one_thread(self) -> bool:
         """Whether the other threads run on during a stop."""
+
+    def frames(self) -> list[Frame]: ...
 
     def argument(self, index: int) -> int: ...
 

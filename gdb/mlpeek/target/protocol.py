@@ -105,7 +105,7 @@ class Target(Protocol):
         """A complete struct, from the debug information. Call find_type() instead."""
 
     def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
-        """Each instruction's address and text."""
+        """Each instruction's address and text: for x86 in AT&T's syntax, with mangled names."""
 
 
 def per_target(

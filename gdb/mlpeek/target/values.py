@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from mlpeek.errors import PeekError
@@ -101,18 +101,8 @@ class Value:
 
     def text(self) -> str:
         """Of a std::string, in either of libstdc++'s layouts."""
-        target = self.context.target
-        if self.type.size == 8:
-            start = self.pointer()
-            length, capacity = words(target, start - 24, 2)
-        else:
-            start, length, capacity, _ = self._words(4)
-            capacity = 15 if start == self.address + 16 else capacity
-        if length <= min(capacity, _MAX_STRING):
-            raw = target.read(start, length + 1)
-            if not raw[-1]:
-                return decode_text(raw[:-1])
-        raise PeekError(f"the string at {self.address:#x} is corrupt or not yet constructed")
+        is_old = self.type.size == 8
+        return std_string(self.context.target.read, self.address, self._words(1 if is_old else 4))
 
     def array(self, item: Type | None = None) -> Array:
         """Of a std::vector or a C array. `item` overrides the type of a vector's items."""
@@ -158,6 +148,19 @@ class Value:
             node = word(self.context.target, at + 24)
         if left:
             raise PeekError(f"the map at {self.address:#x} is corrupt")
+
+
+def std_string(read: Callable[[int, int], bytes], address: int, own: Sequence[int]) -> str:
+    """`own` is its words: four, or one in libstdc++'s earlier layout."""
+    if len(own) == 1:
+        length, capacity = struct.unpack("<QQ", read(own[0] - 24, 16))
+    else:
+        length, capacity = own[1], 15 if own[0] == address + 16 else own[2]
+    if length <= min(capacity, _MAX_STRING):
+        raw = read(own[0], length + 1)
+        if not raw[-1]:
+            return decode_text(raw[:-1])
+    raise PeekError(f"the string at {address:#x} is corrupt or not yet constructed")
 
 
 def _alignment(type_: Type) -> int:

@@ -14,9 +14,11 @@ import gdb
 
 from mlpeek.frontends.gdb import console
 from mlpeek.frontends.gdb.registers import convention
+from mlpeek.frontends.gdb.stacks import own_frames
 from mlpeek.frontends.gdb.target import GdbTarget, current_target
 from mlpeek.target.hooks import Handler, Hit, ReturnPoint
 from mlpeek.target.memory import word
+from mlpeek.target.protocol import Frame
 
 
 @functools.cache
@@ -71,6 +73,9 @@ class _Breakpoint(gdb.Breakpoint):
 
     def stops_one_thread(self) -> bool:
         return bool(gdb.parameter("non-stop"))
+
+    def frames(self) -> list[Frame]:
+        return own_frames()
 
     def argument(self, index: int) -> int:
         return _register(self._calls.arguments[index])

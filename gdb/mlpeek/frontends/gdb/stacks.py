@@ -31,7 +31,8 @@ def _known_values(frame: gdb.Frame, names: tuple[str, ...]) -> Iterator[int]:
             yield register_value(frame, name)
 
 
-def _stack(thread: gdb.InferiorThread) -> Stack:
+def own_frames() -> list[Frame]:
+    """Of the selected thread."""
     frames: list[Frame] = []
     with suppress(gdb.error):  # A damaged stack ends early.
         frame: gdb.Frame | None = gdb.newest_frame()
@@ -44,14 +45,14 @@ def _stack(thread: gdb.InferiorThread) -> Stack:
                     Frame(int(frame.pc()), frame.name() or "", register_value(frame, "sp"), values)
                 )
             frame = frame.older()
-    return Stack(thread.global_num, frames)
+    return frames
 
 
 def read_stacks(inferior: gdb.Inferior) -> list[Stack]:
     selected = gdb.selected_thread()
     if not selected or not selected.is_stopped():
         return []
-    found = [_stack(selected)]
+    found = [Stack(selected.global_num, own_frames())]
     others = [thread for thread in inferior.threads() if thread != selected and thread.is_stopped()]
     if others and _may_switch[-1]:
         # gdb warns as it first reads a core's registers, which must not end up in a report.
@@ -60,7 +61,7 @@ def read_stacks(inferior: gdb.Inferior) -> list[Stack]:
         try:
             for thread in others:
                 thread.switch()
-                found.append(_stack(thread))
+                found.append(Stack(thread.global_num, own_frames()))
         finally:
             selected.switch()
             frame.select()

@@ -6,6 +6,7 @@ import functools
 import os
 import re
 from collections.abc import Hashable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Literal
 
 import gdb
@@ -14,6 +15,7 @@ from mlpeek.errors import PeekError, UnreadableError
 from mlpeek.frontends.gdb import stacks
 from mlpeek.frontends.gdb.layouts import GdbType, struct_type
 from mlpeek.frontends.gdb.members import members_of
+from mlpeek.target.memory import is_code
 from mlpeek.target.protocol import Described, Region, Section, Stack
 from mlpeek.target.types import Type
 
@@ -21,6 +23,7 @@ from mlpeek.target.types import Type
 _MAX_READ = 64 << 20
 
 _MI_RECORD = re.compile(r'[~&]"((?:\\.|[^"\\])*)"\n')
+_SYMBOL = re.compile(r"^(0x\w+) +(.*)$", re.MULTILINE)
 _SECTION = re.compile(r"^\s*(0x\w+) - (0x\w+) is (\.\S+)(?: in (.*))?$", re.MULTILINE)
 _REGION = re.compile(
     r"^\s*(0x\w+) +(0x\w+) +0x\w+ +0x\w+ +([-r][-w][-x][ps]) *(.*?) *$", re.MULTILINE
@@ -38,6 +41,11 @@ def output_of(command: str) -> str:
         return _MI_RECORD.sub(_unquoted, gdb.execute(command, to_string=True))
     except gdb.error as error:
         raise PeekError(str(error)) from None
+
+
+def _att_syntax() -> AbstractContextManager[object]:
+    is_x86 = gdb.selected_inferior().architecture().name().startswith("i386")
+    return gdb.with_parameter("disassembly-flavor", "att") if is_x86 else nullcontext()
 
 
 class GdbTarget:
@@ -115,15 +123,21 @@ class GdbTarget:
 
     def _find_functions(self, name: str) -> list[int]:
         try:
-            places = gdb.decode_line(name)[1] or ()
+            addresses = {place.pc for place in gdb.decode_line(name)[1] or () if place.pc}
         except gdb.error:
-            return []
+            addresses = self._misfiled_functions(name)
         # gdb also lists inlined copies, clones and PLT stubs, whose arguments are elsewhere.
-        return sorted(
-            address
-            for address in {place.pc for place in places if place.pc}
-            if re.fullmatch(rf"{re.escape(name)}(\(.*\)( const)?)?", self.function_at(address))
-        )
+        whole = re.compile(rf"{re.escape(name)}(\(.*\)( const)?)?")
+        return sorted(at for at in addresses if whole.fullmatch(self.function_at(at)))
+
+    def _misfiled_functions(self, name: str) -> set[int]:
+        """patchelf can give symbols the wrong section, and gdb then takes them for variables."""
+        if not (first := self.data_symbol(name)) or not is_code(self, first):
+            return set()
+        listed = _SYMBOL.findall(output_of(f"info variables -q ^{name}"))
+        names = {int(address, 16): text for address, text in listed}
+        self._names.update(names)
+        return set(names)
 
     def function_at(self, address: int) -> str:
         if address not in self._names:
@@ -147,7 +161,8 @@ class GdbTarget:
 
     def disassemble(self, address: int, count: int) -> list[tuple[int, str]]:
         try:
-            listing = self._inferior.architecture().disassemble(address, count=count)
+            with gdb.with_parameter("print asm-demangle", False), _att_syntax():
+                listing = self._inferior.architecture().disassemble(address, count=count)
         except gdb.error:
             return []
         return [(each["addr"], each["asm"]) for each in listing]

@@ -15,11 +15,14 @@ from mlpeek.views.tensor import Axis, Storage, Tensor
 TENSOR = struct.Struct("<QiiiBBhQQQ")
 FLAG_PADDED = 4  # of a DLManagedTensorVersioned: each element below a byte takes a whole one
 
+LEGACY_BOOL = (1, 1)  # Until 0.21 TVM calls it uint1, and gives each a byte.
+
 _SIZED = ("int", "uint", "float", "handle", "bfloat", "complex", "bool")
 _NARROW = (
     *(f"float8_{kind}" for kind in "e3m4 e4m3 e4m3b11fnuz e4m3fn e4m3fnuz e5m2 e5m2fnuz".split()),
     *("float8_e8m0fnu", "float6_e2m3fn", "float6_e3m2fn", "float4_e2m1fn"),
 )
+_LEGACY_CODES = {6: "float8_e4m3fn", 7: "float8_e5m2"}
 _BCOMPLEX = 18
 _DEVICES = dict(
     enumerate(
@@ -114,10 +117,19 @@ def _storage(
 
 
 def tensor_view(
-    target: Target, raw: bytes, address: int | None, *, is_padded: bool = False
+    target: Target,
+    raw: bytes,
+    address: int | None,
+    *,
+    is_padded: bool = False,
+    is_legacy: bool = False,
 ) -> Tensor:
     """Lanes, and the two parts of a complex number, each become one more axis."""
     header = _Header(*TENSOR.unpack_from(raw))
+    if is_legacy and header.code in _LEGACY_CODES:
+        header = header._replace(code=len(_SIZED) + _NARROW.index(_LEGACY_CODES[header.code]))
+    elif is_legacy and (header.code, header.bits) == LEGACY_BOOL:
+        header = header._replace(code=_SIZED.index("bool"), bits=8)
     if (
         not 0 <= header.rank <= 64
         or not header.bits

@@ -5,18 +5,16 @@ from __future__ import annotations
 from typing import Any
 
 from mlpeek.errors import PeekError
-from mlpeek.runtimes.tvm.ffi.heap import FfiObject
-from mlpeek.runtimes.tvm.members import HEADER_TYPE
 from mlpeek.runtimes.tvm.nodes import child_for
-from mlpeek.runtimes.tvm.objects import Unknown, Value, Word
+from mlpeek.runtimes.tvm.objects import Object, Unknown, Value, Word
 from mlpeek.runtimes.tvm.script import full_text, is_ir, one_line
-from mlpeek.target.protocol import Subject, Target
+from mlpeek.target.protocol import Subject
 from mlpeek.text import quoted
 from mlpeek.views.node import Child
 from mlpeek.views.paths import Step, steps_of
 
 # Values that TVM keeps in an object or not, depending on their length.
-_KEYS = {"str": ("ffi.String",), "bytes": ("ffi.Bytes",)}
+_KEYS = {"str": ("ffi.String", "runtime.String"), "bytes": ("ffi.Bytes",)}
 
 
 def _data(value: Value, depth: int, expanded: set[int]) -> Any:
@@ -27,7 +25,7 @@ def _data(value: Value, depth: int, expanded: set[int]) -> Any:
         return value.text
     if isinstance(value, bytes):
         return {"bytes": value.hex()}
-    if not isinstance(value, FfiObject):
+    if not isinstance(value, Object):
         return value
     data: dict[str, Any] = {"type": value.key, "address": value.address}
     if depth < 1 or value.address in expanded:
@@ -54,13 +52,13 @@ def _key_matches(key: Value, wanted: str) -> bool:
     """A module's functions are keyed by global variables, which go by their names."""
     return (
         wanted in (key, str(key))
-        if not isinstance(key, FfiObject)
+        if not isinstance(key, Object)
         else key.fields().get("name_hint") == wanted
     )
 
 
 def _member(value: Value, step: Step) -> Value:
-    if not isinstance(value, FfiObject):
+    if not isinstance(value, Object):
         raise PeekError(f"{one_line(value, 60)} has no {quoted(step.text)}")
     wanted = step.name
     if value.kind == "sequence" and step.is_index:
@@ -72,11 +70,7 @@ def _member(value: Value, step: Step) -> Value:
                 return item
         raise PeekError(f"the {value.key} has no key {quoted(wanted)}")
     entries = value.fields().get("__dict__")  # of DictAttrs, which prints as a mapping
-    if (
-        wanted not in value.fields()
-        and isinstance(entries, FfiObject)
-        and entries.kind == "mapping"
-    ):
+    if wanted not in value.fields() and isinstance(entries, Object) and entries.kind == "mapping":
         return _member(entries, step)
     if wanted not in value.fields():
         names = ", ".join(value.fields()) or "none"
@@ -85,21 +79,18 @@ def _member(value: Value, step: Step) -> Value:
 
 
 class TvmInspection:
-    def __init__(self, target: Target, value: Value) -> None:
+    def __init__(self, value: Value) -> None:
         if isinstance(value, Unknown):
             raise PeekError(value.reason)
-        self._target = target
         self._value: Value = value
         plain = value.kind if isinstance(value, Word) else type(value).__name__.removesuffix("Type")
-        self.types = (
-            value.lineage if isinstance(value, FfiObject) else (plain, *_KEYS.get(plain, ()))
-        )
+        self.types = value.lineage if isinstance(value, Object) else (plain, *_KEYS.get(plain, ()))
 
     def data(self, depth: int) -> dict[str, Any]:
         found = _data(self._value, depth, set())
         return (
             found
-            if isinstance(self._value, FfiObject)
+            if isinstance(self._value, Object)
             else {"type": self.types[0], "fields": {}, "value": found}
         )
 
@@ -109,11 +100,11 @@ class TvmInspection:
             value = _member(value, step)
             if isinstance(value, Unknown):
                 raise PeekError(value.reason)
-        if isinstance(value, FfiObject):
-            return Subject(HEADER_TYPE, value.address)
-        return child_for(self._target, value)
+        if isinstance(value, Object):
+            return Subject(value.heap.header_type, value.address)
+        return child_for(value)
 
     def source(self) -> str:
-        if not isinstance(self._value, FfiObject) or not is_ir(self._value):
+        if not isinstance(self._value, Object) or not is_ir(self._value):
             raise PeekError(f"a {self.types[0]} is not IR; `ml object` shows its fields")
         return full_text(self._value)

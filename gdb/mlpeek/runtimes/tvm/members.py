@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import re
 
-from mlpeek.runtimes.tvm.ffi.heap import FfiObject
-from mlpeek.runtimes.tvm.objects import Unknown
-from mlpeek.target.protocol import Target
+from mlpeek.runtimes.tvm.objects import Object, Unknown
 
-HEADER_TYPE = "TVMFFIObject"
+# Relay's Call and Let put a deleter of their own in place of the template's.
+_DELETER = re.compile(r"::Handler<(.*)>::Deleter_|^([\w:]+)::Deleter_")
 
 
-def described_members(target: Target, found: FfiObject) -> dict[str, str]:
+def class_name(found: Object) -> str | None:
+    """Its C++ class, which the deleter's name gives away."""
+    match = _DELETER.search(found.heap.target.function_at(found.deleter))
+    return match[match.lastindex or 0].strip() if match else None
+
+
+def described_members(found: Object, reflected: dict[int, str]) -> dict[str, str]:
     """The names of enumerators, and the members that reflection omits or leaves in doubt."""
-    # The deleter is a template over the class, and so gives its C++ name.
-    match = re.search(r"::Handler<(.*)>::Deleter_", target.function_at(found.deleter))
-    if not match or found.kind != "record":
+    if found.kind != "record" or not (name := class_name(found)):
         return {}
-    members = target.members(match[1].strip(), HEADER_TYPE, found.address)
-    reflected = {field.offset: field.name for field in found.reading.class_.fields}
+    members = found.heap.target.members(name, found.heap.header_type, found.address)
     # A linker may fold the deleters of two classes into one.
     if not reflected.keys() <= {member.offset for member in members}:
         return {}

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from mlpeek.runtimes.tvm.ffi.heap import FfiObject, Heap
-from mlpeek.runtimes.tvm.members import described_members
-from mlpeek.runtimes.tvm.objects import Object, Unknown, Value
+from mlpeek.runtimes.tvm.objects import Heap, Object, Unknown, Value
 from mlpeek.runtimes.tvm.script import one_line
 from mlpeek.target.protocol import Target
 from mlpeek.text import escaped
@@ -29,7 +27,7 @@ def _text(value: Value, display: Display) -> str:
     limit = _limit(value, display)
     if isinstance(value, Unknown):
         return f"<{value.reason}>"
-    if not isinstance(value, FfiObject) or value.kind == "record":
+    if not isinstance(value, Object) or value.kind == "record":
         return one_line(value, limit)
     if value.kind == "tensor":
         return tensor_text(value.tensor(), display)
@@ -41,55 +39,55 @@ def _text(value: Value, display: Display) -> str:
         return text if len(text) <= limit else f"{text[:limit]}..."
     inside = one_line(value, limit)[1:]
     inside = f"{inside[:-1]}}}" if inside.endswith("]") and not inside.endswith("...") else inside
-    return f"{value.key.removeprefix('ffi.')} of {value.length()} = {{{inside}"
+    return f"{value.key.rpartition('.')[2]} of {value.length()} = {{{inside}"
 
 
-def child_for(target: Target, value: Value) -> Child:
-    if isinstance(value, FfiObject):
-        return object_node(target, value.address)
+def child_for(value: Value) -> Child:
+    if isinstance(value, Object):
+        return _object_node(type(value.heap), value.heap.target, value.address)
     if isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
         return value
     return _text(value, Display(None)) if isinstance(value, Unknown) else one_line(value, 4 * _LINE)
 
 
-def _entries(target: Target, mapping: Object, indexes: range) -> Sequence[Child]:
+def _entries(mapping: Object, indexes: range) -> Sequence[Child]:
     def entry(key: Value, value: Value) -> Node:
         return Node(
             lambda _: f"{one_line(key, _IN_BACKTRACE)}: {one_line(value, _LINE)}",
-            lambda: iter([("key", child_for(target, key)), ("value", child_for(target, value))]),
+            lambda: iter([("key", child_for(key)), ("value", child_for(value))]),
         )
 
     return [entry(*pair) for pair in mapping.pairs(indexes.stop)[indexes.start :]]
 
 
-def _children(target: Target, found: FfiObject) -> Children:
+def _children(found: Object) -> Children:
     if found.kind == "record" or found.kind in ("function", "error"):
         fields: dict[str, Child] = {
-            name: child_for(target, value) for name, value in found.fields().items()
+            name: child_for(value) for name, value in found.fields().items()
         }
-        yield from {**fields, **described_members(target, found)}.items()
+        yield from {**fields, **found.described_members()}.items()
         return
     if found.kind == "tensor":
         node = array_node(found.tensor())
     elif found.kind == "mapping":
-        node = sequence("", found.length(), lambda indexes: _entries(target, found, indexes))
+        node = sequence("", found.length(), lambda indexes: _entries(found, indexes))
     else:
         node = sequence(
-            "", found.length(), lambda part: [child_for(target, item) for item in found.items(part)]
+            "", found.length(), lambda part: [child_for(item) for item in found.items(part)]
         )
     yield from node.children() if node.children else ()
 
 
-def value_node(target: Target, read: Callable[[Heap], Value]) -> Node:
+def value_node(read: Callable[[], Value]) -> Node:
     """The value is read anew each time, since a view may keep the node while the program runs."""
 
     def children() -> Children:
-        if isinstance(value := read(Heap(target)), FfiObject):
-            yield from _children(target, value)
+        if isinstance(value := read(), Object):
+            yield from _children(value)
 
-    is_object = isinstance(read(Heap(target)), FfiObject)
-    return Node(lambda display: _text(read(Heap(target)), display), children if is_object else None)
+    is_object = isinstance(read(), Object)
+    return Node(lambda display: _text(read(), display), children if is_object else None)
 
 
-def object_node(target: Target, address: int) -> Node:
-    return value_node(target, lambda heap: heap.reference(address))
+def _object_node(heap: type[Heap], target: Target, address: int) -> Node:
+    return value_node(lambda: heap(target).reference(address))

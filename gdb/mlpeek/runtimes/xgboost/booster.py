@@ -5,10 +5,11 @@ from __future__ import annotations
 import array
 import functools
 from collections.abc import Iterator
+from contextlib import suppress
 
 from mlpeek.errors import PeekError
 from mlpeek.native.trees import Feature, Style
-from mlpeek.runtimes.xgboost.arrays import array_of, strings
+from mlpeek.runtimes.xgboost.arrays import OnGpuError, array_of, strings
 from mlpeek.runtimes.xgboost.library import class_at, expect, library_of
 from mlpeek.runtimes.xgboost.trees import tree_reader
 from mlpeek.target.protocol import Target
@@ -74,6 +75,9 @@ class Booster:
         self.features = int(learner[("mparam_", *_STATE)]["num_feature"])
         for name in ("feature_names_", "feature_types_", "metric_names_"):
             learner[name].array()
+        self.gradients = learner["gpair_"].get("gpair") or learner["gpair_"]
+        with suppress(OnGpuError):
+            array_of(self.gradients.get("data_") or self.gradients)
 
     def _take_model(self, address: int) -> None:
         target = self.library.target

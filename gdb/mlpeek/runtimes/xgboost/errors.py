@@ -11,6 +11,15 @@ from mlpeek.target.hooks import Handler, Hit
 from mlpeek.target.memory import c_string, word
 
 _MAX_MESSAGE = 2**16
+_COUNTING_CALL = 128  # bytes; the call that fails is at the start of that function
+
+
+def _is_counting_gpus(hit: Hit) -> bool:
+    """A CUDA build with no driver raises an error there, and catches it itself."""
+    spaces = ("curt", "common")
+    names = (f"xgboost::{space}::AllVisibleGPUs" for space in spaces)
+    entries = [at for name in names for at in hit.target().function_addresses(name)]
+    return any(0 < frame.pc - at < _COUNTING_CALL for frame in hit.frames() for at in entries)
 
 
 def error_hooks(on_error: Callable[[Raised], bool]) -> dict[str, Handler]:
@@ -25,8 +34,7 @@ def error_hooks(on_error: Callable[[Raised], bool]) -> dict[str, Handler]:
         target, exception = hit.target(), hit.argument(0)
         if not modules(target) or class_at(target, exception) != "dmlc::Error":
             return False
-        # A CUDA build with no driver raises one while it counts GPUs, and catches it itself.
-        if any("AllVisibleGPUs" in frame.function for frame in target.stacks()[0].frames):
+        if _is_counting_gpus(hit):
             return False
         try:  # A std::runtime_error has its text after its vtable pointer.
             message = thrown[hit.thread_id()] = message_at(hit, word(target, exception + 8))

@@ -96,7 +96,7 @@ def booster_node(booster: Booster) -> Node:
         for name, member in (("pending_parameters", "cfg_"), ("attributes", "attributes_")):
             if (table := learner.get(member)) and (count := table.entry_count()):
                 yield name, table_node(count, functools.partial(map_entries, table))
-        yield "gradients", child_of(learner["gpair_"].get("gpair") or learner["gpair_"])
+        yield "gradients", child_of(booster.gradients)
 
     return Node(lambda _: booster.summary, children, lists_members=True)
 

@@ -11,7 +11,7 @@ from mlpeek.native.memory import WordRule
 from mlpeek.runtimes.protocol import Listed
 from mlpeek.runtimes.xgboost.booster import BOOSTER, Booster
 from mlpeek.runtimes.xgboost.dmatrix import KINDS, DMatrix
-from mlpeek.runtimes.xgboost.library import NoLayoutError, class_at, mangled, modules
+from mlpeek.runtimes.xgboost.library import NoLayoutError, any_library, class_at, mangled, modules
 from mlpeek.target.constants import find_bytes, literal_sections, table_sections
 from mlpeek.target.heap import looks_freed
 from mlpeek.target.memory import is_readable, word, words
@@ -37,11 +37,13 @@ def live_object(target: Target, address: int) -> Subject | None:
 
 
 def _was_destroyed(target: Target, address: int) -> bool:
-    """Destructors leave the vtables of abstract bases, and free() may spare one of the three."""
-    return any(
-        class_at(target, address + offset) in (LEARNER, MATRIX, "dmlc::Serializable")
-        for offset in (0, 8, 16)
-    )
+    """Destructors leave the vtables of abstract bases and a booster's label; free() spares some."""
+    bases = (LEARNER, MATRIX, "dmlc::Serializable")
+    if any(class_at(target, address + offset) in bases for offset in (0, 8, 16)):
+        return True
+    with suppress(PeekError):
+        return any_library(target).value(BOOSTER, address)["monitor_"]["label_"].text() == "Learner"
+    return False
 
 
 def no_handle(target: Target, address: int, noun: str) -> PeekError:

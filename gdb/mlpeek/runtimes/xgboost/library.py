@@ -24,9 +24,7 @@ _TABLES = os.path.normpath(os.path.join(__file__, "../../../../layouts"))
 _FIX = "build it with -g, or give `ml layouts` an object that has its types"
 # The type name of a parameter that is a string gives away the kind of std::string.
 _STRING_PARAMETER = b"N4dmlc9parameter10FieldEntryI"
-_STORE = re.compile(
-    r"mov[l ]\s*(?:\$(0x\w+),\(%(\w+)\)|DWORD PTR \[(\w+)\],(0x\w+))", re.IGNORECASE
-)
+_STORE = re.compile(r"movl +\$(0x\w+),\(%(\w+)\)")
 
 
 class NoLayoutError(PeekError):
@@ -54,7 +52,7 @@ def _release(target: Target, version_function: int) -> str | None:
     stores = []
     for _, text in target.disassemble(version_function, 32):
         if match := _STORE.search(text):
-            stores.append((match[2] or match[3], int(match[1] or match[4], 16)))
+            stores.append((match[2], int(match[1], 16)))
         if re.match(r"(rep\w* )?ret", text) and len(stores) >= 3:
             break
     by_argument = dict(stores)

@@ -52,9 +52,9 @@ def _this(hit: Hit) -> Value:
     return library_of(target, address).value(class_at(target, address), address)
 
 
-def _gbm_on_stack(target: Target) -> Value | None:
+def _gbm_on_stack(hit: Hit) -> Value | None:
     """BoostNewTrees keeps `this` in a preserved register or in its frame."""
-    frames = target.stacks()[0].frames
+    target, frames = hit.target(), hit.frames()
     for frame, caller in zip(frames, frames[1:]):
         if "BoostNewTrees" in frame.function:
             slots = words(target, frame.sp, min(max(caller.sp - frame.sp, 0) // 8, _MAX_SLOTS))
@@ -64,15 +64,15 @@ def _gbm_on_stack(target: Target) -> Value | None:
     return None
 
 
-def _batch_in_progress(target: Target, tree: Tree) -> _Batch:
+def _batch_in_progress(hit: Hit, tree: Tree) -> _Batch:
     """For hooks that came late. Which of several groups is growing cannot be told."""
-    if not (gbm := _gbm_on_stack(target)):
+    if not (gbm := _gbm_on_stack(hit)):
         return _Batch(None, None, ())
     is_only = (
         targets_of(gbm) == tree.width and int(gbm["model_"]["param"]["num_parallel_tree"]) == 1
     )
     first = trees_of(gbm["model_"]).length if is_only else None
-    return _Batch(first, None, Booster(target, owner_of(gbm)).feature_list)
+    return _Batch(first, None, Booster(hit.target(), owner_of(gbm)).feature_list)
 
 
 def _number(target: Target, batch: _Batch, address: int) -> int | None:
@@ -127,7 +127,7 @@ def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> d
         expanding.discard(hit.thread_id())
         target = hit.target()
         tree = tree_reader(library_of(target, address))(address)
-        batch = batches.get(hit.thread_id()) or _batch_in_progress(target, tree)
+        batch = batches.get(hit.thread_id()) or _batch_in_progress(hit, tree)
         number, features = _number(target, batch, address), batch.features
         parents = dict.fromkeys(tree.nodes[at].parent for at in range(before, tree.node_count))
         return on_splits([_split(tree, number, at, features) for at in parents])

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from mlpeek.errors import PeekError
 from mlpeek.runtimes.protocol import Raised
-from mlpeek.runtimes.tvm.ffi.heap import Heap
+from mlpeek.runtimes.tvm.ffi.heap import FfiHeap
 from mlpeek.target.hooks import Handler, Hit
 from mlpeek.target.memory import c_string, word, words
 
@@ -16,7 +16,7 @@ _MAX_PARTS = 64
 
 
 def _error_at(hit: Hit, address: int) -> Raised | None:
-    found = Heap(hit.target()).object_at(address)
+    found = FfiHeap(hit.target()).object_at(address)
     if found.kind != "error":
         return None
     fields = found.fields()
@@ -42,14 +42,15 @@ def _from_parts(hit: Hit) -> Raised:
 
 
 _SOURCES: dict[str, Callable[[Hit], Raised | None]] = {
-    "__cxa_throw": _thrown,
     "TVMFFIErrorSetRaised": lambda hit: _error_at(hit, hit.argument(0)),
     "TVMFFIErrorSetRaisedFromCStr": lambda hit: _from_strings(hit, (hit.argument(1),)),
     "TVMFFIErrorSetRaisedFromCStrParts": _from_parts,
 }
 
 
-def error_hooks(on_error: Callable[[Raised], bool]) -> dict[str, Handler]:
+def error_hooks(
+    on_error: Callable[[Raised], bool], thrown_otherwise: Callable[[Hit], Raised | None]
+) -> dict[str, Handler]:
     """An error is raised anew at each boundary that it crosses; only the first time counts."""
     travelling: dict[int, Raised] = {}  # by thread
 
@@ -67,8 +68,9 @@ def error_hooks(on_error: Callable[[Raised], bool]) -> dict[str, Handler]:
         travelling.pop(hit.thread_id(), None)
         return False
 
+    sources = {**_SOURCES, "__cxa_throw": lambda hit: thrown_otherwise(hit) or _thrown(hit)}
     # Each new error takes a backtrace first, so the same text at the same address is a new one.
-    return {"TVMFFIBacktrace": begins, **{name: handler(read) for name, read in _SOURCES.items()}}
+    return {"TVMFFIBacktrace": begins, **{name: handler(read) for name, read in sources.items()}}
 
 
 def _is_same(before: Raised | None, now: Raised) -> bool:

@@ -23,7 +23,7 @@ _BY_INDEX = {
 }
 _FIXED_SIZES = {"bool": 1, "DataType": 4, "Device": 8, "std::string": 32}
 # Unoptimised code does. It leaves the widening to a function that it calls.
-_SPILLS_ARGUMENT = r"^mov +(%rdi,-0x\w+\(%rbp\)|QWORD PTR \[rbp-0x\w+\],rdi)$"
+_SPILLS_ARGUMENT = r"^mov +%rdi,-0x\w+\(%rbp\)$"
 
 
 class Memory(Protocol):
@@ -72,7 +72,7 @@ def _is_signed(target: Target, getter: int, size: int) -> bool | None:
         return not re.search(r"^jn?s ", code, re.MULTILINE)
     if re.search(r"^movs(?![sd] )", code, re.MULTILINE):
         return True
-    is_zero_extended = r"^(movz.*|mov +\(%rdi\),%e..|mov +e..,DWORD PTR \[rdi\])$"
+    is_zero_extended = r"^(movz.*|mov +\(%rdi\),%e..)$"
     return False if re.search(is_zero_extended, code, re.MULTILINE) else None
 
 

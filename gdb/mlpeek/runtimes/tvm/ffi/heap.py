@@ -1,28 +1,33 @@
-"""Reads tvm-ffi's objects. A Heap remembers what it read, so it serves one display or command."""
+"""Reads tvm-ffi's objects."""
 
 from __future__ import annotations
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from mlpeek.errors import PeekError, UnreadableError
+from mlpeek.errors import PeekError
+from mlpeek.native.memory import WordRule
 from mlpeek.runtimes.tvm import dlpack
 from mlpeek.runtimes.tvm.ffi import containers
 from mlpeek.runtimes.tvm.ffi.containers import ANY_BYTES
 from mlpeek.runtimes.tvm.ffi.fields import SCALARS, Decoder, decoder_for
-from mlpeek.runtimes.tvm.ffi.table import FIRST_OBJECT, Class, static_pointers, type_table
-from mlpeek.runtimes.tvm.objects import Kind, Unknown, Value, Word
-from mlpeek.target.memory import PAGE, c_string, decode_text, is_code
+from mlpeek.runtimes.tvm.ffi.table import FIRST_OBJECT, Class, type_table
+from mlpeek.runtimes.tvm.members import described_members
+from mlpeek.runtimes.tvm.objects import Heap, Kind, Object, Unknown, Value, Word
+from mlpeek.runtimes.tvm.python import held_word
+from mlpeek.runtimes.tvm.statics import static_pointers
+from mlpeek.target.memory import c_string, decode_text
 from mlpeek.target.protocol import Target, per_target
-from mlpeek.target.provenance import is_mapped
+from mlpeek.target.search import search_memory
 from mlpeek.views.tensor import Tensor
 
 HEADER = struct.Struct("<IIi4xQ")  # strong and weak counts, type index, deleter
 MAX_STRONG, MAX_WEAK = 2**27, 2**12
 
-_FUNCTION, TENSOR = 68, 70  # type indexes
+_FUNCTION = 68  # a type index
+_HOLDERS = ("tvm_ffi.core.CObject", "tvm_ffi.core.Object")  # in Python
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("ffi.Array", "ffi.List", "ffi.Shape"), "sequence"),
     **dict.fromkeys(("ffi.Map", "ffi.Dict"), "mapping"),
@@ -81,11 +86,13 @@ def _is_alive(address: int, strong: int, weak: int) -> bool:
     return 0 < strong < MAX_STRONG and 0 < weak < MAX_WEAK and not is_last_link
 
 
-class FfiObject:
-    __slots__ = ("_fields", "_heap", "address", "deleter", "key", "kind", "lineage", "reading")
+class FfiObject(Object):
+    __slots__ = ("_fields", "reading")
 
-    def __init__(self, heap: Heap, address: int, reading: _Reading, deleter: int) -> None:
-        self._heap = heap
+    heap: FfiHeap
+
+    def __init__(self, heap: FfiHeap, address: int, reading: _Reading, deleter: int) -> None:
+        self.heap = heap
         self._fields: dict[str, Value] | None = None
         self.address = address
         self.reading = reading
@@ -96,7 +103,7 @@ class FfiObject:
 
     def fields(self) -> dict[str, Value]:
         if self._fields is None:
-            heap, (_, kind, start, size, fields) = self._heap, self.reading
+            heap, (_, kind, start, size, fields) = self.heap, self.reading
             raw = heap.read(self.address + start, size)
             found = {}
             for name, place, decode in fields:
@@ -113,10 +120,10 @@ class FfiObject:
         return self._fields
 
     def length(self) -> int:
-        return containers.extent(self._heap.read, self.address)[1]
+        return containers.extent(self.heap.read, self.address)[1]
 
     def items(self, indexes: range | None = None) -> Sequence[Value]:
-        heap = self._heap
+        heap = self.heap
         data, size = containers.extent(heap.read, self.address)
         first, end = (
             (min(indexes.start, size), min(indexes.stop, size))
@@ -129,38 +136,27 @@ class FfiObject:
         return [heap.any(raw[at : at + ANY_BYTES]) for at in range(0, len(raw), ANY_BYTES)]
 
     def pairs(self, limit: int | None = None) -> Sequence[tuple[Value, Value]]:
-        heap = self._heap
+        heap = self.heap
         entries = containers.map_entries(heap.read, self.address, limit)
         return [(heap.any(entry[:ANY_BYTES]), heap.any(entry[ANY_BYTES:])) for entry in entries]
 
     def tensor(self) -> Tensor:
-        raw = self._heap.read(self.address + HEADER.size, dlpack.TENSOR.size)
-        return dlpack.tensor_view(self._heap.target, raw, self.address)
+        raw = self.heap.read(self.address + HEADER.size, dlpack.TENSOR.size)
+        return dlpack.tensor_view(self.heap.target, raw, self.address)
+
+    def described_members(self) -> dict[str, str]:
+        return described_members(
+            self, {field.offset: field.name for field in self.reading.class_.fields}
+        )
 
 
-class Heap:
+class FfiHeap(Heap):
+    header_type = "TVMFFIObject"
+
     def __init__(self, target: Target) -> None:
-        self.target = target
-        self._pages: dict[int, bytes] = {}
-        self._values: dict[int, Value] = {0: None}
+        super().__init__(target)
         self._readings = _readings(target)
-        self._deleters = {0}
         self._function_names: dict[int, str] | None = None
-
-    def read(self, address: int, size: int) -> bytes:
-        """Objects are small and lie close together, so it reads a page at a time."""
-        page, into = divmod(address, PAGE)
-        if into + size > PAGE or not size:
-            return self.target.read(address, size)
-        if page not in self._pages:
-            try:
-                self._pages[page] = self.target.read(page * PAGE, PAGE)
-            except UnreadableError:
-                return self.target.read(address, size)
-        return self._pages[page][into : into + size]
-
-    def text(self, address: int, size: int) -> str:
-        return decode_text(self.read(address, size))
 
     def object_at(self, address: int) -> FfiObject:
         strong, weak, index, deleter = HEADER.unpack(self.read(address, HEADER.size))
@@ -172,15 +168,10 @@ class Heap:
                 raise PeekError(f"the object at {address:#x} has the unknown type index {index}")
             self._readings[index] = _reading(class_)
         found = FfiObject(self, address, self._readings[index], deleter)
-        if deleter not in self._deleters:
-            if not is_code(self.target, deleter) and not is_mapped(self.target, deleter):
-                raise PeekError(
-                    f"the library that made the {found.key} at {address:#x} is no longer loaded"
-                )
-            self._deleters.add(deleter)
+        self._check_deleter(found)
         return found
 
-    def _unboxed(self, found: FfiObject) -> Value:
+    def _unboxed(self, found: Object) -> Value:
         if found.key in ("ffi.String", "ffi.Bytes"):
             raw = self.read(*containers.extent(self.read, found.address))
             return decode_text(raw) if found.key == "ffi.String" else raw
@@ -189,14 +180,6 @@ class Heap:
             raw = self.read(found.address + HEADER.size + 8, 8 * count)
             return int.from_bytes(raw, "little", signed=True)
         return found
-
-    def reference(self, address: int) -> Value:
-        if address not in self._values:
-            try:
-                self._values[address] = self._unboxed(self.object_at(address))
-            except PeekError as error:
-                self._values[address] = Unknown(str(error))
-        return self._values[address]
 
     def any(self, raw: bytes) -> Value:
         tag, length, payload = ANY.unpack(raw)
@@ -224,6 +207,25 @@ class Heap:
         if tag == _MOVED_REFERENCE:
             return self.reference(int.from_bytes(self.read(address, 8), "little"))
         raise PeekError(f"not an Any: its type index would be {tag}")
+
+    def handle_of(self, address: int) -> int:
+        return held_word(self.target, address, _HOLDERS) or address
+
+    def search(self, keys: Collection[str], gaps: list[str]) -> list[Object]:
+        table = type_table(self.target)
+        indexes = {index for index in table.indexes() if set(keys) & set(table.lineage_at(index))}
+        if not indexes:
+            return []
+        # The words are the two counts, the type index and the deleter.
+        pattern = (
+            WordRule(1, -1, min(indexes), max(indexes)),
+            WordRule(0, -1, 2**32 + 1, MAX_WEAK << 32),
+            WordRule(2, -1, 2**16, 2**56),
+        )
+        hits = search_memory(self.target, pattern, gaps)
+        return self._alive(
+            hit for hit in hits if HEADER.unpack(self.read(hit, HEADER.size))[2] in indexes
+        )
 
     def function_name(self, address: int) -> str | None:
         """A function does not know its name, but the global registry does."""

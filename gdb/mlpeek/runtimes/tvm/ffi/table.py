@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import json
-import os
 import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mlpeek.errors import NotLoadedError, PeekError
-from mlpeek.native.memory import WordRule
+from mlpeek.runtimes.tvm.statics import modules_with, static_pointers
 from mlpeek.target.memory import decode_text, word, words
 from mlpeek.target.protocol import Target, per_target
-from mlpeek.target.provenance import open_source
 from mlpeek.text import escaped
 
 FIRST_OBJECT = 64  # Lower type indexes are values that an Any holds itself.
@@ -22,7 +20,6 @@ _MAX_TYPES = 2**20
 _MAX_MEMBERS = 4096
 _TYPE = struct.Struct("<iiQQQQiiQQQ")
 _FIELD = struct.Struct("<QQ16xQQ8xq8xqQ8x16xi4x")
-_POINTER = (WordRule(0, -1, 2**16, 2**56),)
 
 
 class Field(NamedTuple):
@@ -127,32 +124,15 @@ class Table:
             )
 
 
-def static_pointers(target: Target, module: str) -> Iterator[int]:
-    """What a library's zero-initialised variables point to: its singletons are among them."""
-    for section in target.sections():
-        if section.module == module and section.name == ".bss":
-            start = section.start + -section.start % 8
-            with open_source(target, start, section.end) as source:
-                hits = source.reader.search(start, section.end - start, _POINTER)
-            yield from dict.fromkeys(word(target, hit) for hit in hits)
-
-
 @per_target
-def _modules(target: Target) -> list[str]:
-    """The libraries that hold tvm-ffi's code, whatever they are called."""
-    modules = {section.module for section in target.sections()}
-    if named := [
-        module for module in modules if os.path.basename(module).startswith("libtvm_ffi.")
-    ]:
-        return named
-    entries = target.function_addresses("TVMFFIGetTypeInfo")
-    return [s.module for s in target.sections() if any(s.start <= at < s.end for at in entries)]
+def _is_release_0_21(target: Target) -> bool:
+    return bool(target.data_symbol("TVMFFINDArrayFromDLPack"))
 
 
 @per_target
 def type_table(target: Target) -> Table:
     tables = []
-    for module in _modules(target):
+    for module in modules_with(target, "libtvm_ffi.", "TVMFFIGetTypeInfo"):
         for address in static_pointers(target, module):
             with suppress(PeekError):
                 if (table := Table(target, address, module)).is_real():
@@ -162,6 +142,8 @@ def type_table(target: Target) -> Table:
         raise PeekError(
             "several copies of tvm-ffi are loaded, and an object does not say which made it"
         )
+    if not tables and _is_release_0_21(target):
+        raise PeekError("this is TVM 0.21, whose one-off object layout mlpeek does not read")
     if not tables:
         raise NotLoadedError("tvm-ffi is not loaded, or has not yet made its table of types")
     return tables[0]
