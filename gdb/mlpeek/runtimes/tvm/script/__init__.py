@@ -1,4 +1,4 @@
-"""TVM's IR as TVMScript text."""
+"""TVM's IR as text: TVMScript, or Relay's own format."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from mlpeek.runtimes.tvm.script import (
     modules,
     relax,
     relax_values,
+    relay,
     statements,
     types,
     variables,
@@ -37,29 +38,46 @@ _IR_RULES = {
     **variables.RULES,
 }
 _RULES = {**generic.RULES, **_IR_RULES}
+_RELAY_RULES = {**_RULES, **relay.RULES}
 
 
 def is_ir(obj: Object) -> bool:
-    return kind_of(obj.key) in _IR_RULES or derives_from_ir(obj.lineage)
+    kind = kind_of(obj.key)
+    return kind in _IR_RULES or kind in relay.IR_RULES or derives_from_ir(obj.lineage)
+
+
+def _script(node: Node, limit: int | None) -> str:
+    printer = Printer(_RULES, generic.GENERIC, limit, node.known)
+    if limit is not None:
+        return printer.brief(node, limit)
+    return printer.whole((printer.statement(node), variables.declare_free(printer)))
+
+
+def _text(value: Value, limit: int | None) -> str:
+    node = Node(value, {})
+    try:
+        if not relay.is_relay(node, limit):
+            return _script(node, limit)
+        printer = relay.RelayPrinter(_RELAY_RULES, limit, node.known, _script)
+        if limit is not None:
+            return printer.brief(node, limit)
+        return printer.whole(relay.document(printer, node))
+    finally:
+        node.known.clear()  # Nodes refer to it, and without that cycle they are freed at once.
 
 
 def full_text(obj: Object) -> str:
     """Variables that it uses without binding them are declared at the top."""
-    printer = Printer(_RULES, generic.GENERIC, None)
-    root = printer.statement(Node(obj, printer.known))
     # Nearly all that is made here lives until the end, so collecting meanwhile only costs time.
     was_collecting = gc.isenabled()
     gc.disable()
     try:
-        return printer.whole((root, variables.declare_free(printer)))
+        return _text(obj, None)
     finally:
-        printer.known.clear()  # Nodes refer to it, and without that cycle they are freed at once.
         if was_collecting:
             gc.enable()
 
 
 def one_line(value: Value, limit: int) -> str:
     """At most `limit` characters, for an amount of work that depends only on `limit`."""
-    limit = max(limit, len("..."))
-    printer = Printer(_RULES, generic.GENERIC, limit)
-    return printer.brief(Node(value, printer.known), limit)
+    return _text(value, max(limit, len("...")))

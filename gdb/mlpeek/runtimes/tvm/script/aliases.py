@@ -56,6 +56,11 @@ def kind_of(key: str) -> str:
     return _KINDS.get(key, key)
 
 
+def is_older(key: str) -> bool:
+    """Of a class that all dialects share. Those got a namespace after Relay was gone."""
+    return "." not in key
+
+
 def derives_from_ir(lineage: tuple[str, ...]) -> bool:
     return any(kind_of(key) in _BASES for key in lineage)
 

@@ -15,7 +15,7 @@ from mlpeek.text import escaped
 _DECIMAL_BITS = 4096  # Python refuses to write much longer integers in decimal.
 
 
-def _scalar(printer: Printer, node: Node) -> str:
+def scalar(printer: Printer, node: Node) -> str:
     value = node.value
     if isinstance(value, Unknown):
         return f"<{escaped(value.reason)}>"
@@ -33,7 +33,8 @@ def _scalar(printer: Printer, node: Node) -> str:
 
 def typed(printer: Printer, node: Node) -> Piece:
     """For places where the parser takes a bare `1` as something other than an int32 constant."""
-    if node.kind == "IntImm" and node.dtype == "int32" and not printer.is_brief:
+    is_parsed = printer.is_python and not printer.is_brief
+    if is_parsed and node.kind == "IntImm" and node.dtype == "int32":
         return "T.int32(", node, ")"
     return node
 
@@ -99,7 +100,7 @@ def _target(printer: Printer, node: Node) -> Piece:
 
 GENERIC = Rule(_record)
 RULES = {
-    SCALAR: Rule(_scalar),
+    SCALAR: Rule(scalar),
     SEQUENCE: Rule(_sequence),
     MAPPING: Rule(_mapping),
     TENSOR: Rule(_tensor),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 
+from mlpeek.runtimes.tvm.script.aliases import is_older
 from mlpeek.runtimes.tvm.script.functions import named
 from mlpeek.runtimes.tvm.script.generic import attributes
 from mlpeek.runtimes.tvm.script.names import Names
@@ -24,8 +25,14 @@ def _name_devices(printer: Printer, infos: Node) -> None:
                 counts[kind] += 1
 
 
-def _members(printer: Printer, module: Node) -> Pieces:
-    functions, infos = list(module["functions"].pairs(None)), module["global_infos"]
+def members(module: Node, field: str, limit: int | None = None) -> list[tuple[Node, Node]]:
+    """The older releases keep them in an order that changes from run to run."""
+    pairs = list(module[field].pairs(limit))
+    return sorted(pairs, key=lambda pair: pair[0]["name"].text) if is_older(module.key) else pairs
+
+
+def _body(printer: Printer, module: Node) -> Pieces:
+    functions, infos = members(module, "functions"), module["global_infos"]
     names = Names()
     for variable, _ in functions:
         printer.globals[variable] = names.add(variable)
@@ -44,12 +51,14 @@ def _members(printer: Printer, module: Node) -> Pieces:
             yield printer.on_a_line(printer.globals[variable], " = ", function)
 
 
+def summary(printer: Printer, module: Node) -> Piece:
+    return call_with("IRModule", (key for key, _ in members(module, "functions", printer.limit)))
+
+
 def _module(printer: Printer, node: Node) -> Piece:
     if printer.is_brief:
-        return call_with("IRModule", (key for key, _ in node["functions"].pairs(printer.limit)))
-    return printer.on_a_line(
-        "@I.ir_module\nclass Module:", printer.indented(_members(printer, node))
-    )
+        return summary(printer, node)
+    return printer.on_a_line("@I.ir_module\nclass Module:", printer.indented(_body(printer, node)))
 
 
 RULES = {"IRModule": Rule(_module, "functions", is_statement=True)}

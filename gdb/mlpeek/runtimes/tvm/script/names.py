@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Callable
 
 from mlpeek.runtimes.tvm.script.nodes import Node
 
@@ -12,11 +13,11 @@ _ILLEGAL = re.compile(r"[^A-Za-z0-9_]")
 _LONGEST = 200
 
 
-def identifier(hint: str) -> str:
+def identifier(hint: str, reserved: frozenset[str] = _RESERVED) -> str:
     name = _ILLEGAL.sub("_", hint[:_LONGEST]) or "v"
     if name[0].isdigit():
         return f"v{name}"
-    return f"{name}_" if name in _RESERVED else name
+    return f"{name}_" if name in reserved else name
 
 
 def hint_of(variable: Node) -> str:
@@ -26,7 +27,8 @@ def hint_of(variable: Node) -> str:
 class Names:
     """Locals last for one function of a module. Free variables keep their names throughout."""
 
-    def __init__(self) -> None:
+    def __init__(self, spell: Callable[[str], str] = identifier) -> None:
+        self._spell = spell
         self._local: dict[Node, str] = {}
         self._lasting: dict[Node, str] = {}
         # Each name in use, and the last suffix that was tried on it.
@@ -42,7 +44,7 @@ class Names:
     def fresh(self, hint: str, *, lasting: bool = False) -> str:
         local, others = self._local_suffixes, self._lasting_suffixes
         taken = others if lasting else local
-        name = stem = identifier(hint)
+        name = stem = self._spell(hint)
         suffix = max(local.get(stem, 0), others.get(stem, 0))
         while name in local or name in others:
             suffix += 1

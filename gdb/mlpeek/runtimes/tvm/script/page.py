@@ -16,7 +16,9 @@ class Place(NamedTuple):
 
 
 class Page:
-    def __init__(self) -> None:
+    def __init__(self, indent: str, definition: str) -> None:
+        self._indent = indent
+        self._definition = definition  # a format, for a name and the text that it stands for
         self.pieces: list[str] = []
         self.lines: list[tuple[int, float, int]] = [(0, 0, 0)]  # first piece, order, depth
         self._lifted: dict[int, list[tuple[int, str]]] = {}
@@ -34,7 +36,7 @@ class Page:
         placed = []
         ends = [start for start, _, _ in self.lines[1:]] + [len(self.pieces)]
         for number, ((start, order, depth), end) in enumerate(zip(self.lines, ends)):
-            indent = "    " * depth if depth <= _DEEPEST_INDENT else f"<depth {depth}> "
+            indent = self._indent * depth if depth <= _DEEPEST_INDENT else f"<depth {depth}> "
             texts = self._unfold(start, end) if self._lifted else ["".join(self.pieces[start:end])]
             if number in self._labels:
                 texts.insert(0, self._labels[number])
@@ -56,6 +58,6 @@ class Page:
             unfinished[-1][2].append(self.pieces[index])
             while unfinished[-1][0] == index + 1:
                 _, name, parts = unfinished.pop()
-                texts.append(f"{name} = T.meta_var({''.join(parts)})")
+                texts.append(self._definition.format(name, "".join(parts)))
                 unfinished[-1][2].append(name)
         return [*texts, "".join(unfinished[0][2])]

@@ -36,11 +36,17 @@ class Rule(NamedTuple):
 class Printer:
     """With a limit it writes one short line, and otherwise the whole text."""
 
-    def __init__(self, rules: Mapping[str, Rule], generic: Rule, limit: int | None) -> None:
+    is_python = True
+    _INDENT, _DEFINITION = "    ", "{} = T.meta_var({})"
+
+    def __init__(
+        self, rules: Mapping[str, Rule], generic: Rule, limit: int | None, known: dict[int, Node]
+    ) -> None:
         self.limit = limit
         self.is_brief = limit is not None
         self.names = Names()
         self.depth = 0
+        self.length = 0  # of the short line so far
         self.globals: dict[Node, str] = {}  # the functions of the module being printed
         self.next_name = ""  # for the function that is about to be printed
         self.has_layouts = True  # whether the parser gives a buffer a layout unless told not to
@@ -48,10 +54,10 @@ class Printer:
         self.free_buffers: dict[Node, None] = {}  # a set that keeps its order
         self.definitions: dict[Node, Place] = {}
         self.early_loops: dict[Node, str] = {}  # the names of loops that were made ahead
-        self.known: dict[int, Node] = {}
+        self.known = known
         self._rules, self._generic = rules, generic
         self._rule_of_key: dict[str, Rule] = {}
-        self._page = Page()
+        self._page = Page(self._INDENT, self._DEFINITION)
         # The pieces and the lines that a node took up, or the text to use for it from now on.
         self._printed: dict[Node, tuple[int, int, int, int] | str] = {}
         self._labels: dict[Node, str] = {}
@@ -113,9 +119,12 @@ class Printer:
     def start_function(self) -> None:
         """Lets a module's next function use the same names, and so print shared nodes afresh."""
         if self._may_repeat():
-            self.names.forget_locals()
-            self.definitions.clear()
-            self._printed.clear()
+            self._forget()
+
+    def _forget(self) -> None:
+        self.names.forget_locals()
+        self.definitions.clear()
+        self._printed.clear()
 
     def _may_repeat(self) -> bool:
         return len(self._page.pieces) < _FREE_PIECES + _PIECES_PER_NODE * len(self.known)
@@ -134,6 +143,8 @@ class Printer:
         is_short = end - start <= _LONGEST_REPEAT
         text = "".join(self._page.pieces[start:end]) if is_short else ""
         if not is_short or len(text) > _LONGEST_REPEAT:
+            if not self.is_python and self._may_repeat():
+                return None  # Only Python's syntax can name whatever it likes.
             text = self.names.fresh("shared", lasting=True)
             self._page.lift(start, end, text)
         self._printed[node] = text
@@ -191,8 +202,8 @@ class Printer:
         pieces = self._page.pieces
         stack: list[tuple[Pieces, Node | None]] = [(iter((root,)), None)]
         active: set[Node | None] = set()
-        length, steps = 0, 40 * limit + 100
-        while stack and length <= limit and steps:
+        steps = 40 * limit + 100
+        while stack and self.length <= limit and steps:
             steps -= 1
             piece = next(stack[-1][0], None)
             if piece is None:
@@ -201,6 +212,8 @@ class Printer:
             if isinstance(piece, Node):
                 if piece in active:
                     piece = self._cycle(piece)
+                elif isinstance(name := self._printed.get(piece), str):
+                    piece = name
                 elif len(active) > limit // 2 + 4:
                     # A chain that leans left has no text at all until its far end.
                     piece = "..."
@@ -212,6 +225,6 @@ class Printer:
                 stack.append((iter(piece), None))
             elif piece:
                 pieces.append(piece)
-                length += len(piece)
+                self.length += len(piece)
         text = "".join(pieces)
         return text[: max(limit - 3, 0)] + "..." if stack or len(text) > limit else text

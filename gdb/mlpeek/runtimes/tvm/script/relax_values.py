@@ -10,7 +10,7 @@ from mlpeek.runtimes.tvm.script.expressions import atom
 from mlpeek.runtimes.tvm.script.generic import typed
 from mlpeek.runtimes.tvm.script.nodes import TENSOR, Node
 from mlpeek.runtimes.tvm.script.printer import Piece, Printer, Rule
-from mlpeek.runtimes.tvm.script.syntax import as_list, as_tuple, call, number
+from mlpeek.runtimes.tvm.script.syntax import as_list, as_tuple, call, nested_lists, number
 from mlpeek.text import quoted
 
 _MOST_ELEMENTS = 256
@@ -37,9 +37,7 @@ def _elements(data: Node, type_: Node, most: int) -> str | None:
     if math.prod(shape) != len(values) or min(shape, default=1) < 1:
         return None
     texts = [str(bool(value)) if type_.dtype == "bool" else number(value) for value in values]
-    for count in reversed(shape):
-        texts = [f"[{', '.join(texts[at : at + count])}]" for at in range(0, len(texts), count)]
-    return texts[0]
+    return nested_lists(texts, shape)
 
 
 def _constant(printer: Printer, node: Node) -> Piece:

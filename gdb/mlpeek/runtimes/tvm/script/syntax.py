@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mlpeek.runtimes.tvm.script.names import identifier
 from mlpeek.runtimes.tvm.script.nodes import Node
@@ -41,6 +41,12 @@ def tuple_of(sequence: Node) -> Piece:
 
 def as_dict(pairs: Iterable[tuple[Piece, Piece]]) -> Piece:
     return "{", commas((key, ": ", value) for key, value in pairs), "}"
+
+
+def nested_lists(texts: list[str], shape: Sequence[int]) -> str:
+    for count in reversed(shape):
+        texts = [f"[{', '.join(texts[at : at + count])}]" for at in range(0, len(texts), count)]
+    return texts[0]
 
 
 def optional(keyword: str, value: Node) -> list[Piece]:
