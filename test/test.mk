@@ -148,11 +148,12 @@ $(BUILD)/bench-decode: test/bench/decode.c test/unit/oracle.c $(TEST_HEADERS) $(
 
 bench: $(BUILD)/bench-decode $(call programs,current,large) \
        $(call programs,current current-stripped conda,generate) $(VENV)/ready $(TVM)/ready \
-       $(call programs,xgboost,boosting) $(XGBOOST)/ready
+       $(call programs,xgboost,boosting) $(XGBOOST)/ready $(RELAY)/ready
 	$(BUILD)/bench-decode
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/inspecting.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/hunt.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/ir.py
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/relay.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/trees.py
 	PYTHONPATH=test/gdb $(VENV)/bin/python test/bench/doctor.py
 

@@ -84,6 +84,18 @@ def _parameters(printer: Printer, function: Node) -> Pieces:
         yield "buffer_map=", as_dict(buffers.items())
 
 
+def _before_flattening(printer: Printer, function: Node) -> Pieces:
+    """TVM 0.9 and 0.10 flatten the buffers of parameters too, and keep the originals here."""
+    flat = dict(function["buffer_map"].pairs(None))
+    original = dict(function["preflattened_buffer_map"].pairs(None))
+    for parameter in function["params"].items():
+        if parameter in original:
+            arguments = buffer_arguments(printer, original[parameter], owns_data=False)
+            yield printer.on_a_line(
+                call_with("T.preflattened_buffer", [flat.get(parameter, parameter)], arguments)
+            )
+
+
 def _has_layout(function: Node) -> bool:
     described = [buffer for _, buffer in function["buffer_map"].pairs(None)]
     described += [parameter["ty"] for parameter in function["params"].items()]
@@ -104,7 +116,8 @@ def _function(printer: Printer, node: Node) -> Pieces:
     if not printer.is_brief:
         start = printer.below(inside=True)
         yield ":"
-        yield printer.indented(heading.attributes("T.func_attr"), printer.statement(node["body"]))
+        preamble = heading.attributes("T.func_attr"), _before_flattening(printer, node)
+        yield printer.indented(preamble, printer.statement(node["body"]))
         yield declare_free_buffers(printer, start)
     printer.has_layouts, printer.free_buffers = had_layouts, outer_buffers
 

@@ -50,6 +50,7 @@ class Printer:
         self.globals: dict[Node, str] = {}  # the functions of the module being printed
         self.next_name = ""  # for the function that is about to be printed
         self.has_layouts = True  # whether the parser gives a buffer a layout unless told not to
+        self.followed: Node | None = None  # the current statement, unless it ends its sequence
         self.free_variables: list[Node] = []
         self.free_buffers: dict[Node, None] = {}  # a set that keeps its order
         self.definitions: dict[Node, Place] = {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from mlpeek.runtimes.tvm.script.nodes import Node
 from mlpeek.runtimes.tvm.script.printer import Piece, Pieces, Printer, Rule
-from mlpeek.runtimes.tvm.script.syntax import as_list, call, call_with, optional
+from mlpeek.runtimes.tvm.script.syntax import call, call_with, optional
 from mlpeek.runtimes.tvm.script.types import tir_type
 from mlpeek.runtimes.tvm.script.variables import buffer_arguments, subscript
 from mlpeek.text import escaped
@@ -15,8 +15,26 @@ def _rest(printer: Printer, node: Node) -> Piece:
     return printer.statement(node["body"]) if "body" in node.fields else ""
 
 
-def _sequence(printer: Printer, node: Node) -> Piece:
-    return map(printer.statement, node["seq"].items())
+def _is_followed(printer: Printer, node: Node) -> bool:
+    """Then only a `with` can show where the body of the statement ends."""
+    return node is printer.followed and "body" in node.fields
+
+
+def scoped(printer: Printer, node: Node, opening: Piece, variable: Node) -> Pieces:
+    printer.line()
+    if _is_followed(printer, node):
+        yield "with ", opening, " as ", printer.define(variable, inside=True)
+        yield printer.suite(node["body"])
+    else:
+        yield printer.define(variable), " = ", opening, _rest(printer, node)
+
+
+def _sequence(printer: Printer, node: Node) -> Pieces:
+    statements = node["seq"]
+    last = statements.size - (node is not printer.followed)
+    for position, statement in enumerate(statements.items()):
+        printer.followed = statement if position < last else None
+        yield printer.statement(statement)
 
 
 def _store(printer: Printer, node: Node) -> Pieces:
@@ -35,8 +53,11 @@ def _evaluate(printer: Printer, node: Node) -> Pieces:
 
 
 def _bind(printer: Printer, node: Node) -> Pieces:
-    printer.line()
     variable = node["var"]
+    if _is_followed(printer, node):
+        yield scoped(printer, node, call("T.LetStmt", node["value"], tir_type(variable)), variable)
+        return
+    printer.line()
     is_declared = printer.names.is_lasting(variable) and not printer.is_brief
     type_ = variable if is_declared else tir_type(variable)
     annotation = type_ if "body" in node.fields else ("T.let[", type_, "]")
@@ -46,6 +67,10 @@ def _bind(printer: Printer, node: Node) -> Pieces:
 
 def _assert(printer: Printer, node: Node) -> Pieces:
     printer.line()
+    if _is_followed(printer, node):
+        opening = call("T.Assert", node["condition"], node["message"])
+        yield "with ", opening, printer.suite(node["body"])
+        return
     yield "assert ", node["condition"], ", "
     if "message_parts" in node.fields:
         yield "(", node["error_kind"], ", ", node["message_parts"], ")"
@@ -68,17 +93,15 @@ def _while(printer: Printer, node: Node) -> Pieces:
 
 
 def _declare_buffer(printer: Printer, node: Node) -> Pieces:
-    printer.line()
     buffer = node["buffer"]
     if buffer in printer.free_buffers and not printer.is_brief:
         # It was used before this point, so its name has to exist before this point too.
         statement = call_with(f"tvm.{escaped(node.key)}", [buffer], optional("data", node["data"]))
-        yield call("T.add_to_parent", statement)
+        yield printer.on_a_line(call("T.add_to_parent", statement)), _rest(printer, node)
     else:
         arguments = buffer_arguments(printer, buffer, owns_data=False)
-        yield printer.define(buffer), " = "
-        yield call_with("T.decl_buffer", arguments, optional("data", node["data"]))
-    yield _rest(printer, node)
+        opening = call_with("T.decl_buffer", arguments, optional("data", node["data"]))
+        yield scoped(printer, node, opening, buffer)
 
 
 def _allocate_buffer(printer: Printer, node: Node) -> Pieces:
@@ -86,18 +109,6 @@ def _allocate_buffer(printer: Printer, node: Node) -> Pieces:
     yield printer.define(node["buffer"]), " = "
     arguments = buffer_arguments(printer, node["buffer"], owns_data=True)
     yield call_with("T.alloc_buffer", arguments, optional("annotations", node["annotations"]))
-    yield _rest(printer, node)
-
-
-def _allocate(printer: Printer, node: Node) -> Pieces:
-    printer.line()
-    variable = node["buffer_var"]
-    arguments = [as_list(node["extents"].items()), node["dtype"], variable["ty"]["storage_scope"]]
-    condition = [] if node["condition"].integer == 1 else optional("condition", node["condition"])
-    yield printer.define(variable), " = "
-    yield call_with(
-        "T.allocate", arguments, condition, optional("annotations", node["annotations"])
-    )
     yield _rest(printer, node)
 
 
@@ -120,7 +131,6 @@ RULES = {
         ("While", _while, "condition body"),
         ("DeclBuffer", _declare_buffer, "buffer"),
         ("AllocBuffer", _allocate_buffer, "buffer"),
-        ("Allocate", _allocate, "buffer_var dtype extents"),
         ("Return", _jump, "value"),
         ("Break", _jump, ""),
         ("Continue", _jump, ""),

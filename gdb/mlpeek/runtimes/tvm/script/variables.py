@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from mlpeek.runtimes.tvm.script.expressions import atom, end_of
+from mlpeek.runtimes.tvm.script.names import identifier
 from mlpeek.runtimes.tvm.script.nodes import Node
 from mlpeek.runtimes.tvm.script.page import Place
 from mlpeek.runtimes.tvm.script.printer import Piece, Pieces, Printer, Rule
@@ -111,8 +112,18 @@ def _buffer_type(printer: Printer, node: Node) -> Piece:
     return call_with("T.Buffer", buffer_arguments(printer, node, owns_data=False))
 
 
+def indexed(subject: Piece, indexes: Node) -> Piece:
+    return subject, "[", commas(indexes.items()) if indexes.size else "()", "]"
+
+
 def subscript(buffer: Node, indexes: Node) -> Piece:
-    return atom(buffer), "[", commas(indexes.items()) if indexes.size else "()", "]"
+    return indexed(atom(buffer), indexes)
+
+
+def producer(tensor: Node) -> Piece:
+    """A tensor of `te` goes by the name of its operation, and the number of a further result."""
+    name, result = tensor["op"]["name"].text, tensor["value_index"].integer
+    return (identifier(name), f".v{result}" if result else "") if name else tensor
 
 
 def _load(_: Printer, node: Node) -> Piece:
@@ -123,7 +134,7 @@ def _load(_: Printer, node: Node) -> Piece:
 
 
 def _producer_load(_: Printer, node: Node) -> Piece:
-    return subscript(node["producer"], node["indices"])
+    return indexed(producer(node["producer"]), node["indices"])
 
 
 def _slice(range_: Node) -> Piece:
@@ -133,9 +144,12 @@ def _slice(range_: Node) -> Piece:
     return start if extent.integer == 1 else (start, ":", end_of(start, extent))
 
 
+def region_of(subject: Piece, ranges: Node) -> Piece:
+    return subject, "[", commas(map(_slice, ranges.items())) if ranges.size else "()", "]"
+
+
 def _region(_: Printer, node: Node) -> Piece:
-    region = node["region"]
-    return node["buffer"], "[", commas(map(_slice, region.items())) if region.size else "()", "]"
+    return region_of(node["buffer"], node["region"])
 
 
 def declare_free_buffers(printer: Printer, start: Place) -> Pieces:
