@@ -56,6 +56,13 @@ $(eval $(call FFI_BUILD,ffi,$(TVM)))
 $(eval $(call FFI_BUILD,ffi-old,$(TVM_OLD)))
 $(eval $(call FFI_BUILD,ffi-first,$(FFI_FIRST)))
 
+with_relay = -std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0 '-DDMLC_USE_LOGGING_LIBRARY=<tvm/runtime/logging.h>' \
+             $(addprefix -isystem $(RELAY)/tvm/,include dlpack/include dmlc-core/include)
+$(FIXTURES)/relay-clang/relay_locals: CXX := clang++ -O2
+$(FIXTURES)/relay/relay_locals $(FIXTURES)/relay-clang/relay_locals: test/fixtures/relay_locals.cpp $(RELAY)/ready
+	@mkdir -p $(@D)
+	$(compile) -g $(with_relay) -L$(RELAY)/tvm -Wl,-rpath,$(RELAY)/tvm -ltvm
+
 $(FIXTURES)/xgboost/boosting: test/fixtures/boosting.c | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	$(compile) -g -lm
@@ -69,9 +76,10 @@ EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
                   $(call programs,static,types objects faults) \
                   $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners) \
+                  $(call programs,relay,relay_locals) \
                   $(call programs,ffi,tvm_locals) $(call programs,xgboost,boosting xgboost_locals)
 MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE)) \
-                   $(call programs,ffi-old ffi-first,tvm_locals)
+                   $(call programs,ffi-old ffi-first,tvm_locals) $(call programs,relay-clang,relay_locals)
 
 # C tests.
 
@@ -126,15 +134,27 @@ C_FILES := $(wildcard include/mlpeek/*.h lib/*.[ch] lib/*/*.[ch] test/*/*.[ch] t
 PYTHON_FILES := gdb test $(wildcard gdb/bin/*)
 TIDY = $(VENV)/bin/clang-tidy --quiet
 
-lint: $(VENV)/ready $(LLAMA)/ready $(TVM)/ready
+# A stamp for each file lets them run side by side, and only when something has changed.
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c %.cpp,$(C_FILES)))
+$(BUILD)/tidy/lib/%: TIDY_FLAGS = $(LIBRARY_FLAGS)
+$(BUILD)/tidy/test/%: TIDY_FLAGS = $(TEST_FLAGS) -DWITH_RPC -isystem $(LLAMA)/include \
+                                   -isystem $(TVM)/tvm_ffi/include
+$(BUILD)/tidy/test/fixtures/relay_locals.cpp.ok: TIDY_FLAGS = $(TEST_FLAGS) $(with_relay)
+TIDY_NEEDS := .clang-tidy $(filter %.h,$(C_FILES)) $(VENV)/ready
+
+$(BUILD)/tidy/%.simd.c.ok: %.simd.c $(TIDY_NEEDS)
+	$(foreach isa,$(ISAS),$(TIDY) $< -- $(TIDY_FLAGS) -DISA=$(isa) $(ISA_FLAGS_$(isa)) &&) true
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/tidy/%.ok: % $(TIDY_NEEDS) | $(LLAMA)/ready $(TVM)/ready $(RELAY)/ready
+	$(TIDY) $< -- $(TIDY_FLAGS)
+	@mkdir -p $(@D) && touch $@
+
+lint: $(VENV)/ready $(TIDY_STAMPS)
 	$(VENV)/bin/ruff check $(PYTHON_FILES)
 	$(VENV)/bin/ruff format --check $(PYTHON_FILES)
 	$(VENV)/bin/mypy
 	$(VENV)/bin/clang-format --dry-run --Werror $(C_FILES)
-	$(TIDY) $(PLAIN_SOURCES) -- $(LIBRARY_FLAGS)
-	$(foreach isa,$(ISAS),$(TIDY) $(SIMD_SOURCES) -- $(LIBRARY_FLAGS) -DISA=$(isa) $(ISA_FLAGS_$(isa)) &&) true
-	$(TIDY) $(filter test/%.c test/%.cpp,$(C_FILES)) -- $(TEST_FLAGS) -DWITH_RPC \
-	    -isystem $(LLAMA)/include -isystem $(TVM)/tvm_ffi/include
 
 format: $(VENV)/ready
 	$(VENV)/bin/ruff format $(PYTHON_FILES)

@@ -25,14 +25,26 @@ def find_bytes(target: Target, sections: list[Section], needle: bytes) -> Iterat
                 at = window.find(needle, at + 1)
 
 
+@per_target
+def _by_module(target: Target) -> dict[str, list[Section]]:
+    grouped: dict[str, list[Section]] = {}
+    for section in target.sections():
+        grouped.setdefault(section.module, []).append(section)
+    return grouped
+
+
+def sections_of(target: Target, module: str, *names: str) -> list[Section]:
+    return [section for section in _by_module(target).get(module, ()) if section.name in names]
+
+
 def literal_sections(target: Target, module: str) -> list[Section]:
-    return [s for s in target.sections() if s.module == module and s.name == ".rodata"]
+    return sections_of(target, module, ".rodata")
 
 
 def table_sections(target: Target, module: str) -> list[Section]:
     """Where constant tables of pointers go. Only a fixed-address program has them in .rodata."""
     names = (".data.rel.ro", ".data") if module else (".data.rel.ro", ".data", ".rodata")
-    return [s for s in target.sections() if s.module == module and s.name in names]
+    return sections_of(target, module, *names)
 
 
 @per_target

@@ -6,24 +6,25 @@ import os
 from collections.abc import Iterator, Sequence
 
 from mlpeek.native.memory import WordRule
-from mlpeek.target.memory import word
+from mlpeek.target.constants import sections_of
+from mlpeek.target.memory import words
 from mlpeek.target.protocol import Target, per_target
 from mlpeek.target.provenance import open_source
 
-_POINTER = (WordRule(0, -1, 2**16, 2**56),)
-
 
 def static_matches(target: Target, module: str, rules: Sequence[WordRule]) -> Iterator[int]:
-    for section in target.sections():
-        if section.module == module and section.name == ".bss":
-            start = section.start + -section.start % 8
-            with open_source(target, start, section.end) as source:
-                hits = source.reader.search(start, section.end - start, rules)
-            yield from hits
+    for section in sections_of(target, module, ".bss"):
+        start = section.start + -section.start % 8
+        with open_source(target, start, section.end) as source:
+            hits = source.reader.search(start, section.end - start, rules)
+        yield from hits
 
 
 def static_pointers(target: Target, module: str) -> Iterator[int]:
-    yield from dict.fromkeys(word(target, hit) for hit in static_matches(target, module, _POINTER))
+    for section in sections_of(target, module, ".bss"):
+        start = section.start + -section.start % 8
+        values = dict.fromkeys(words(target, start, (section.end - start) // 8))
+        yield from (value for value in values if 2**16 <= value <= 2**56)
 
 
 @per_target

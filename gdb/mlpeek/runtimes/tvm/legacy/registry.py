@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from itertools import product
 
 from mlpeek.errors import PeekError
 from mlpeek.runtimes.tvm.legacy.containers import words
@@ -38,9 +39,11 @@ def _names(heap: Heap, manager: int, name_size: int) -> dict[int, str]:
 
 def function_names(heap: Heap) -> dict[int, str]:
     """A name is a runtime::String, or in earlier releases a std::string."""
-    for pointer in static_pointers(heap.target, type_table(heap.target).module):
-        for name_size in (8, 32):
-            with suppress(PeekError):
-                if names := _names(heap, pointer, name_size):
-                    return names
+    table = type_table(heap.target)
+    pointers = static_pointers(heap.target, table.module)
+    for registry in [table.registry] if table.registry else product(pointers, (8, 32)):
+        with suppress(PeekError):
+            if names := _names(heap, *registry):
+                table.registry = registry
+                return names
     return {}

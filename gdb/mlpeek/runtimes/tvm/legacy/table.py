@@ -38,6 +38,7 @@ class Table:
         self._vector, self._entry_size = vector, _NAME + 8 * string_words + 8
         self._lineages: dict[int, tuple[str, ...]] = {}
         self._reflection: int | None = None
+        self.registry: tuple[int, int] | None = None  # of functions, once it has been found
 
     def string_at(self, read: Callable[[int, int], bytes], address: int) -> str:
         """A std::string, in the layout that this library was built with."""
