@@ -27,6 +27,7 @@ endef
 $(eval $(call BUILDS_OF,current,$(LLAMA),-DWITH_RPC))
 $(eval $(call BUILDS_OF,old,$(LLAMA_OLD),-DFLASH_ATTENTION_IS_BOOL))
 $(eval $(call BUILDS_OF,wide,$(LLAMA_WIDE),-DFLASH_ATTENTION_IS_BOOL -DGGML_MAX_NAME=128))
+$(eval $(call BUILDS_OF,plain,$(LLAMA_PLAIN),))
 $(eval $(call BUILDS_OF,conda,$(CONDA_LLAMA),))
 
 STATIC_GGML := -isystem $(LLAMA)/include $(LLAMA)/lib/libggml-static.a -fopenmp -lstdc++ -lm
@@ -75,11 +76,12 @@ programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
 EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
                   $(call programs,static,types objects faults) \
-                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners) \
+                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners buffers) \
                   $(call programs,relay,relay_locals) \
                   $(call programs,ffi,tvm_locals) $(call programs,xgboost,boosting xgboost_locals)
 MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE)) \
-                   $(call programs,ffi-old ffi-first,tvm_locals) $(call programs,relay-clang,relay_locals)
+                   $(call programs,ffi-old ffi-first,tvm_locals) $(call programs,relay-clang,relay_locals) \
+                   $(call programs,plain,generate)
 
 # C tests.
 

@@ -33,6 +33,9 @@ LLAMA_OLD := $(CACHE)/llama-cpp-python-0.3.1-$(NATIVE)
 # August 2025, with long tensor names as stable-diffusion.cpp sets them.
 LLAMA_WIDE := $(CACHE)/llama-cpp-python-0.3.16-$(NATIVE)
 $(LLAMA_WIDE)/ready: LLAMA_DEFINES := -DGGML_MAX_NAME=128
+# The first one again, with other kernels and no repacking, and so with other rounding.
+LLAMA_PLAIN := $(CACHE)/llama-cpp-python-0.3.38.0-$(NATIVE)
+$(LLAMA_PLAIN)/ready: LLAMA_DEFINES := -mno-avx2
 
 $(CACHE)/llama-cpp-python-%-$(NATIVE)/ready: | $(VENV)/ready
 	@echo "Installing llama-cpp-python $* with pip into $(@D); it compiles for a few minutes"

@@ -148,6 +148,8 @@ CONVOLUTION = "nn.conv2d(%data, %weight, padding=[1, 1, 1, 1]"
     ],
 )
 def test_variables_in_print_and_in_a_variables_view(typed, expression, text):
+    if "->" in expression and "incomplete" in typed("ptype call"):  # clang only declares the class.
+        expression = re.sub(r"(.*)->(.*)", r'$ml_field(\1,"\2")', expression)
     assert text in typed.value(expression)
     name = typed.mi(f"-var-create - * {expression}")["name"]
     typed.mi(f"-var-list-children {name}")

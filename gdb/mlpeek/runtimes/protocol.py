@@ -107,6 +107,8 @@ class Runtime(NamedTuple):
     graphs: Graphs | None = None
     training: Training | None = None
     forest: Callable[[Target, Subject], Forest | None] = lambda _target, _subject: None
+    # Patterns for the names of classes that a program only declares, to the printer for each.
+    declared: Mapping[str, str] = {}
     wrappers: frozenset[str] = frozenset()  # types that print as the member that they hold
     # It adds to the list it is given the reasons why some memory was not searched.
     listed: Callable[[Target, list[str]], list[Listed]] = lambda _target, _gaps: []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import gdb
@@ -11,6 +12,7 @@ from mlpeek.runtimes import RUNTIMES
 from mlpeek.target.types import template_of
 
 PRINTERS = {name: printer for runtime in RUNTIMES for name, printer in runtime.printers.items()}
+_DECLARED = {each: name for runtime in RUNTIMES for each, name in runtime.declared.items()}
 _WRAPPERS = frozenset(name for runtime in RUNTIMES for name in runtime.wrappers)
 
 
@@ -30,6 +32,9 @@ def _search(type_: gdb.Type) -> Part | None:
         return Part(template, 0, GdbType(type_))
     if type_.code != gdb.TYPE_CODE_STRUCT:
         return None
+    if not type_.sizeof:
+        name = next((n for p, n in _DECLARED.items() if re.fullmatch(p, template)), None)
+        return Part(name, 0, GdbType(type_)) if name else None
     for field, member, offset in data_fields(type_):
         part = known_part(member) if field.is_base_class or template in _WRAPPERS else None
         if part and PRINTERS[part.name].is_base:

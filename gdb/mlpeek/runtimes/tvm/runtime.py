@@ -20,12 +20,14 @@ from mlpeek.runtimes.tvm.legacy.heap import LegacyHeap, dtype_word
 from mlpeek.runtimes.tvm.nodes import value_node
 from mlpeek.runtimes.tvm.objects import Heap, Object, Unknown, Value
 from mlpeek.runtimes.tvm.script import one_line
+from mlpeek.target.memory import rtti_name
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.views.node import Node
 from mlpeek.views.tensor import Tensor
 from mlpeek.views.tensor_node import array_node
 
 _ANY, _ARGUMENT, _RESULT = "TVMFFIAny", "tvm::runtime::TVMPODValue_", "tvm::runtime::TVMRetValue"
+_DECLARED = "tvm::Node"  # A compiler may describe a node class only in the unit that defines it.
 _HEADERS: dict[str, type[Heap]] = {heap.header_type: heap for heap in (FfiHeap, LegacyHeap)}
 _POINTERS: dict[str, type[Heap]] = {
     "tvm::ffi::ObjectPtr": FfiHeap,
@@ -70,6 +72,10 @@ def _reader(target: Target, subject: Subject) -> Callable[[], Value]:
         if address is None:
             raise PeekError("a copy in the debugger; print the original")
         return lambda: _HEADERS[name](target).reference(address)
+    if name == _DECLARED and address:
+        # Its header follows the vtable pointer, if it has one.
+        header = address + 8 * bool(rtti_name(target, address))
+        return lambda: loaded_heap(target).reference(header)
     if name not in _SIZES:
         raise PeekError(f"a {name} is not a TVM object")
     raw = _bytes(target, subject, _SIZES[name])
@@ -129,7 +135,7 @@ def _identify(target: Target, address: int) -> Subject:
 
 _VALUES = (_ANY, _ARGUMENT, _RESULT)
 _PRINTED = {
-    **dict.fromkeys((*_HEADERS, *_POINTERS), "tvm_object"),
+    **dict.fromkeys((*_HEADERS, *_POINTERS, _DECLARED), "tvm_object"),
     **dict.fromkeys(_VALUES, "tvm_any"),
     **{name: name for name in (*_TENSOR_OFFSETS, "DLDataType", "DLDevice")},
 }
@@ -140,6 +146,7 @@ TVM = Runtime(
         name: Printer(label, _node, name not in _IN_ARRAYS, is_base=True)
         for name, label in _PRINTED.items()
     },
+    declared={r"tvm::(\w+::)*\w+(Node|Attrs)": _DECLARED},
     wrappers=_WRAPPERS,
     tensor_types=frozenset({*_HEADERS, *_POINTERS, *_VALUES, *_TENSOR_OFFSETS}),
     tensor=_tensor,
