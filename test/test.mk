@@ -64,6 +64,9 @@ $(FIXTURES)/relay/relay_locals $(FIXTURES)/relay-clang/relay_locals: test/fixtur
 	@mkdir -p $(@D)
 	$(compile) -g $(with_relay) -L$(RELAY)/tvm -Wl,-rpath,$(RELAY)/tvm -ltvm
 
+$(FIXTURES)/current/buffers: TEST_FLAGS += -std=c++20
+$(BUILD)/tidy/test/fixtures/buffers.cpp.ok: TEST_FLAGS += -std=c++20
+
 $(FIXTURES)/xgboost/boosting: test/fixtures/boosting.c | $(AFTER_SETUP)
 	@mkdir -p $(@D)
 	$(compile) -g -lm

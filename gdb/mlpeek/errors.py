@@ -12,3 +12,7 @@ class UnreadableError(PeekError):
 
 class NotLoadedError(PeekError):
     """A runtime is not in the program, so another may have a better reason."""
+
+
+class DeviceError(PeekError):
+    """The values are on a device, which says nothing against the object that holds them."""

@@ -8,7 +8,7 @@ from mlpeek.commands import (
     objects,
     relocate,
     save,
-    trees,
+    tracing, trees,
     values,
     watching,
     why,
@@ -29,4 +29,5 @@ COMMANDS = (
     why.WHY,
     doctor.DOCTOR,
     *watching.COMMANDS,
+    tracing.TRACE,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from functools import partial
 
 from mlpeek.commands.arguments import Arguments, unquote
 from mlpeek.commands.command import Session
@@ -11,11 +12,17 @@ from mlpeek.errors import NotLoadedError, PeekError
 from mlpeek.runtimes import GRAPHS, RUNTIMES
 from mlpeek.runtimes.protocol import Census, Inspection, Runtime
 from mlpeek.target.protocol import Subject, Target
-from mlpeek.text import quoted
+from mlpeek.text import escaped, quoted
+from mlpeek.native.codec import Format
+from mlpeek.target.types import Type
+from mlpeek.target.values import Context, Value
+from mlpeek.views.buffers import container_tensor
+from mlpeek.views.tensor_node import array_node
 from mlpeek.views.node import Node
 from mlpeek.views.slices import parse_slice
 from mlpeek.views.tensor import Tensor
 
+CONTAINER = "container"  # the type name of a C array, or of one of the standard containers
 _MAX_CANDIDATES = 8
 
 
@@ -52,11 +59,13 @@ def _runtime_of(subject: Subject) -> Runtime:
 def node_of(target: Target, subject: Subject) -> Node:
     if isinstance(subject.view, Node):
         return subject.view
+    if subject.type_name == CONTAINER:
+        return array_node(tensor_of(target, subject))
     return _runtime_of(subject).printers[subject.type_name or ""].node(target, subject)
 
 
 def inspection_of(target: Target, subject: Subject) -> Inspection | None:
-    return None if subject.view else _runtime_of(subject).inspect(target, subject)
+    return None if subject.view or subject.type_name == CONTAINER else _runtime_of(subject).inspect(target, subject)
 
 
 def object_operand(session: Session, arguments: Arguments) -> Subject:
@@ -67,7 +76,22 @@ def object_operand(session: Session, arguments: Arguments) -> Subject:
     return identified(session.target(), session.evaluate(arguments.rest))
 
 
+def grid_of(target: Target, format_: Format) -> bytes | None:
+    return next(filter(None, (runtime.grid(target, format_) for runtime in RUNTIMES)), None)
+
+
+def container_value(target: Target, subject: Subject) -> Value:
+    def unknown(name: str) -> Type:
+        raise PeekError(f"the program only declares {escaped(name)}")
+
+    if subject.address is None or not subject.type:
+        raise PeekError("that array is only in the debugger or in registers, and not in memory")
+    return Value(Context(target, unknown), subject.type, subject.address)
+
+
 def tensor_of(target: Target, subject: Subject) -> Tensor:
+    if subject.type_name == CONTAINER:
+        return container_tensor(container_value(target, subject), partial(grid_of, target))
     if isinstance(subject.view, Node) and subject.view.tensor:
         return subject.view.tensor()
     if subject.type_name is None:

@@ -1,8 +1,9 @@
-"""`ml catch`, `ml next` and `ml trace`."""
+"""`ml catch` and `ml next`."""
 
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 from typing import Any
 
 from mlpeek.commands.arguments import Arguments, file_name, name_filter, split_word
@@ -18,18 +19,19 @@ from mlpeek.watch.catches import (
     NodeCatch,
     SplitCatch,
 )
-from mlpeek.watch.trace import Trace
+from mlpeek.watch.diverge import DivergeCatch
+from mlpeek.watch.recording import Recording
 from mlpeek.watch.watch import Scope
 
-_FROM_GRAPH = {"-from-graph": "N"}
+FROM_GRAPH = {"-from-graph": "N"}
 
 
-def _scope(arguments: Arguments) -> Scope:
+def scope_of(arguments: Arguments) -> Scope:
     patterns = arguments.words()
     return Scope(patterns, name_filter(patterns), arguments.number("-from-graph", 1))
 
 
-def _scope_text(scope: Scope, noun: str = "node") -> str:
+def scope_text(scope: Scope, noun: str = "node") -> str:
     patterns = " or ".join(map(quoted, scope.patterns))
     names = f"{noun}s matching {patterns}" if patterns else f"every {noun}"
     return names + f", from graph {scope.from_graph}" * (scope.from_graph > 1)
@@ -48,8 +50,15 @@ def _catch_data(number: int, catch: Catch) -> dict[str, Any]:
 
 def _add(session: Session, catch: Catch) -> Report:
     number = session.watcher.add(catch)
-    line = f"Catch {number}: {catch.condition}, for {_scope_text(catch.scope, catch.subject)}"
+    line = f"Catch {number}: {catch.condition}, for {scope_text(catch.scope, catch.subject)}"
     return Report([line], _catch_data(number, catch))
+
+
+def _magnitude(word: str, wanted: str) -> float:
+    with suppress(ValueError):
+        if 0 <= float(word) < math.inf:
+            return float(word)
+    raise PeekError(f"give {wanted}, not {quoted(word)}")
 
 
 def _catch_nan(session: Session, arguments: Arguments) -> Report:
@@ -61,7 +70,7 @@ def _catch_nan(session: Session, arguments: Arguments) -> Report:
     -from-graph N  let the graphs before the Nth run at full speed; they count from 1
     REGEX          check only nodes whose names match at the start
     """
-    return _add(session, NanCatch(_scope(arguments)))
+    return _add(session, NanCatch(scope_of(arguments)))
 
 
 def _catch_above(session: Session, arguments: Arguments) -> Report:
@@ -71,13 +80,8 @@ def _catch_above(session: Session, arguments: Arguments) -> Report:
     It stops at most once in each graph. Integers and a mask's -Inf do not count.
     """
     word, rest = split_word(arguments.rest)
-    try:
-        limit = float(word)
-    except ValueError:
-        limit = math.nan
-    if not 0 <= limit < math.inf:
-        raise PeekError(f"give a magnitude, such as 65504 or 1e4, not {quoted(word)}")
-    return _add(session, AboveCatch(_scope(arguments._replace(rest=rest)), limit))
+    limit = _magnitude(word, "a magnitude, such as 65504 or 1e4")
+    return _add(session, AboveCatch(scope_of(arguments._replace(rest=rest)), limit))
 
 
 def _catch_node(session: Session, arguments: Arguments) -> Report:
@@ -88,7 +92,27 @@ def _catch_node(session: Session, arguments: Arguments) -> Report:
     """
     if not arguments.rest:
         raise PeekError("name the nodes: ml catch node REGEX...")
-    return _add(session, NodeCatch(_scope(arguments)))
+    return _add(session, NodeCatch(scope_of(arguments)))
+
+
+def _catch_diverge(session: Session, arguments: Arguments) -> Report:
+    """Stop at the first node that differs from a recording, which `ml trace -save` makes.
+    Usage: ml catch diverge [-tolerance T] [-from-graph N] [-json] DIR [REGEX...]
+
+    An element differs if it is off by more than T times the sum of its recorded
+    magnitude and its tensor's RMS. By default T allows for the rounding of another
+    build; 0 asks for equality. It checks the nodes that were recorded, unless REGEX
+    or -from-graph says otherwise, and stops at most once in each graph.
+    """
+    word, rest = split_word(arguments.rest)
+    if not word:
+        raise PeekError("name the recording: ml catch diverge DIR")
+    given = arguments.options.get("-tolerance")
+    tolerance = None if given is None else _magnitude(given, "a tolerance, such as 0 or 1e-3")
+    recording = Recording(file_name(word))
+    patterns = arguments._replace(rest=rest).words() or recording.patterns
+    first = arguments.number("-from-graph", recording.from_graph)
+    return _add(session, DivergeCatch(Scope(patterns, name_filter(patterns), first), recording, tolerance))
 
 
 def _catch_error(session: Session, arguments: Arguments) -> Report:
@@ -97,7 +121,7 @@ def _catch_error(session: Session, arguments: Arguments) -> Report:
 
     REGEX  stop only for errors whose kind matches at the start, such as InternalError
     """
-    return _add(session, ErrorCatch(_scope(arguments)))
+    return _add(session, ErrorCatch(scope_of(arguments)))
 
 
 def _catch_split(session: Session, arguments: Arguments) -> Report:
@@ -108,7 +132,7 @@ def _catch_split(session: Session, arguments: Arguments) -> Report:
     REGEX    only on features whose names match at the start, such as f3$
     """
     tree = arguments.number("-tree", 0, least=0) if "-tree" in arguments.options else None
-    return _add(session, SplitCatch(_scope(arguments), tree))
+    return _add(session, SplitCatch(scope_of(arguments), tree))
 
 
 def _list(session: Session, arguments: Arguments) -> Report:
@@ -123,7 +147,7 @@ def _list(session: Session, arguments: Arguments) -> Report:
             catch.condition,
             str(catch.checked),
             str(catch.hits),
-            _scope_text(catch.scope, catch.subject),
+            scope_text(catch.scope, catch.subject),
         )
         for number, catch in catches.items()
     ]
@@ -161,50 +185,15 @@ def _next(session: Session, arguments: Arguments) -> Report:
     return Report([], {})
 
 
-def _trace(session: Session, arguments: Arguments) -> Report:
-    """Show a line for each node as it is computed, without stopping.
-    Usage: ml trace [-format llama] [-o FILE] [-from-graph N] [-json] [REGEX...]
-           ml trace -splits [-o FILE] [-json] [REGEX...]
-           ml trace -off
-
-    -format llama  the text of llama-eval-callback, with quantized values as well
-    -splits        a line for each split that XGBoost makes; REGEX is for features
-    -o FILE        write to FILE, replacing it
-    A new trace ends the one before it.
-    """
-    watcher, options = session.watcher, arguments.options
-    if "-off" in options:
-        arguments.expect_no_operands()
-        if not (trace := watcher.trace):
-            raise PeekError("no trace is on")
-        watcher.set_trace(None)
-        return Report(
-            [f"The trace is off, after {counted(trace.checked, trace.subject)} of this run"],
-            {"tracing": False},
-        )
-    scope, is_llama = _scope(arguments), arguments.is_llama_format()
-    path = file_name(options["-o"]) if "-o" in options else None
-    subject = "split" if "-splits" in options else "node"
-    if subject == "split" and (is_llama or "-from-graph" in options):
-        raise PeekError("-format and -from-graph are for nodes, and do not go with -splits")
-    watcher.set_trace(Trace(scope, watcher.write, path, subject, is_llama=is_llama))
-    line = f"Tracing {_scope_text(scope, subject)}" + (f", to {quoted(path)}" if path else "")
-    return Report([line], {"tracing": True, "file": path})
-
-
 COMMANDS = (
-    Command("catch nan", _catch_nan, _FROM_GRAPH, "names"),
-    Command("catch above", _catch_above, _FROM_GRAPH, "names"),
-    Command("catch node", _catch_node, _FROM_GRAPH, "names"),
+    Command("catch nan", _catch_nan, FROM_GRAPH, "names"),
+    Command("catch above", _catch_above, FROM_GRAPH, "names"),
+    Command("catch node", _catch_node, FROM_GRAPH, "names"),
     Command("catch error", _catch_error, {}, "none"),
+    Command("catch diverge", _catch_diverge, {"-tolerance": "T", **FROM_GRAPH}, "file"),
     Command("catch split", _catch_split, {"-tree": "N"}, "none"),
     Command("catch list", _list, {}, "none"),
     Command("catch delete", _delete, {}, "none"),
     Command("next", _next, {}, "none", resumes=True),
-    Command(
-        "trace",
-        _trace,
-        {"-format": "llama", "-o": "FILE", "-splits": "", "-off": "", **_FROM_GRAPH},
-        "names",
-    ),
+
 )

@@ -66,6 +66,7 @@ def _why(session: Session, arguments: Arguments) -> Report:
         "verdict": verdict and verdict.text,
         "origin": verdict and verdict.origin,
         "notes": finding.notes,
+        **finding.details,
     }
     return Report(stop_lines(stop), data)
 

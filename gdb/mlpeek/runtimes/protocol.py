@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
+from mlpeek.native.codec import Format
 from mlpeek.target.hooks import Handler, Hooks
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.views.finding import Finding
@@ -109,6 +110,8 @@ class Runtime(NamedTuple):
     forest: Callable[[Target, Subject], Forest | None] = lambda _target, _subject: None
     # Patterns for the names of classes that a program only declares, to the printer for each.
     declared: Mapping[str, str] = {}
+    # The lookup table that an element format needs, if it is one of this runtime's.
+    grid: Callable[[Target, Format], bytes | None] = lambda _target, _format: None
     wrappers: frozenset[str] = frozenset()  # types that print as the member that they hold
     # It adds to the list it is given the reasons why some memory was not searched.
     listed: Callable[[Target, list[str]], list[Listed]] = lambda _target, _gaps: []

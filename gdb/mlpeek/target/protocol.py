@@ -32,6 +32,7 @@ class Region(NamedTuple):
     end: int
     writable: bool
     path: str  # empty or in brackets for anonymous memory
+    readable: bool = True
 
 
 class Subject(NamedTuple):
@@ -78,6 +79,8 @@ class Target(Protocol):
 
     def direct_pid(self) -> int:
         """The process id if reading it directly gives what the debugger would; else 0."""
+
+    def is_running(self) -> bool: ...
 
     def core_path(self) -> str: ...
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Literal, NamedTuple
 
-from mlpeek.errors import PeekError
+from mlpeek.errors import DeviceError, PeekError
 from mlpeek.native.memory import Reader
 from mlpeek.target.core import FileCheck, core_of
 from mlpeek.target.memory import is_readable
@@ -60,6 +60,14 @@ def open_source(
 def is_mapped(target: Target, address: int) -> bool:
     """Whether the process had memory there, even if its core has lost it."""
     return is_readable(target, address) or (target.kind == "core" and core_of(target).maps(address))
+
+
+def require_host(target: Target, address: int) -> None:
+    """A device's addresses are reserved in the process, where a debugger would read zeros."""
+    regions = target.regions() if target.kind != "core" and target.is_running() else []
+    region = next((each for each in regions if each.start <= address < each.end), None)
+    if region and (not region.readable or region.path.startswith("/dev/nvidia")):
+        raise DeviceError(f"the program itself cannot read {address:#x}; it may be a GPU's memory")
 
 
 def memory_map(target: Target) -> list[Region]:

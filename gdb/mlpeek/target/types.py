@@ -32,6 +32,7 @@ class Type:
     """Typedefs and qualifiers are already seen through. Its parts are read only when asked for."""
 
     name: str
+    alias = ""  # the typedef that it was reached by, if the source keeps those
     # "incomplete" if it is only declared; else one of those in docs/layouts.md.
     kind: str
     size: int

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from mlpeek.text import table
@@ -44,6 +44,7 @@ class Finding(NamedTuple):
     pattern: str
     verdict: Verdict | None  # None if nothing is amiss
     notes: list[str]
+    details: Mapping[str, object] = {}  # for JSON alone
 
     @property
     def place(self) -> str:

@@ -26,6 +26,14 @@ class GraphView(NamedTuple):
     leaves: list[Tensor]
 
 
+class Input(NamedTuple):
+    slot: int
+    name: str
+    node: int | None  # that it is, or is a view of
+    # For a weight or an input of the graph, as long as it holds its own values.
+    stats: Callable[[], Stats | None]
+
+
 class Step(Protocol):
     """A node that the program has just passed. It is good only while the program stands still."""
 
@@ -37,6 +45,16 @@ class Step(Protocol):
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def identity(self) -> str:
+        """The same in another run or build. A name alone may be missing or repeated."""
+
+    @property
+    def occurrence(self) -> int:
+        """How many nodes before it in the graph have that identity."""
+
+    def inputs(self) -> list[Input]: ...
 
     def tensor(self) -> Tensor: ...
 

@@ -20,7 +20,7 @@ class Catch(Watch):
         return self.kind
 
 
-class _ValueCatch(Catch):
+class ValueCatch(Catch):
     """It stops once in a graph, since the nodes that follow a bad one are bad too."""
 
     def restart(self) -> None:
@@ -39,7 +39,7 @@ class _ValueCatch(Catch):
         raise NotImplementedError
 
 
-class NanCatch(_ValueCatch):
+class NanCatch(ValueCatch):
     kind = "nan"
 
     def restart(self) -> None:
@@ -53,7 +53,7 @@ class NanCatch(_ValueCatch):
         return Stop(heading, step.explain())
 
 
-class AboveCatch(_ValueCatch):
+class AboveCatch(ValueCatch):
     kind = "above"
 
     def __init__(self, scope: Scope, limit: float) -> None:

@@ -12,6 +12,7 @@ from mlpeek.views.graph import Step
 from mlpeek.views.llama_text import llama_text
 from mlpeek.views.slices import selection_text
 from mlpeek.views.tensor_text import heading, survey, survey_text
+from mlpeek.watch.recording import Recorder
 from mlpeek.watch.watch import Scope, Watch
 
 
@@ -73,3 +74,47 @@ class Trace(Watch):
         if self._file:
             with suppress(OSError):  # Each write was flushed, so a failure has been reported.
                 self._file.close()
+
+
+class SavingTrace(Trace):
+    """It also records each node, and shows lines only if they go to a file."""
+
+    def __init__(
+        self,
+        scope: Scope,
+        console: Callable[[str], None],
+        path: str | None,
+        recorder: Recorder,
+        *,
+        is_llama: bool,
+    ):
+        self.recorder = recorder
+        super().__init__(scope, console, path, "node", is_llama=is_llama)
+
+    def restart(self) -> None:
+        super().restart()
+        if self.recorder.nodes and not self.recorder.ending:
+            self._end("it holds one run, and another has begun")
+
+    def _end(self, reason: str) -> None:
+        self.recorder.end(reason)
+        self._console(f"mlpeek: the recording ends with {self.recorder.summary}: {reason}\n")
+
+    def _examine(self, step: Step) -> None:
+        if self.recorder.ending and not self.path:
+            return
+        if not self.recorder.ending and step.is_computed and (stats := step.stats()):
+            self.recorder.add(step, stats)
+            if self.recorder.ending:
+                self._end(self.recorder.ending)
+        if self.path:
+            super()._examine(step)
+        else:
+            self._can_read(step)
+
+    def remarks(self) -> list[str]:
+        return [f"the recording has {self.recorder.summary}"]
+
+    def close(self) -> None:
+        self.recorder.end("the trace is off")
+        super().close()

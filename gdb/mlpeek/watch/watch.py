@@ -58,17 +58,25 @@ class Watch:
     def _examine(self, step: Step) -> Stop | None:
         raise NotImplementedError
 
+    def _unusable(self, step: Step) -> str:
+        """Why it can do nothing with a node, if so."""
+        return "" if step.stats() else step.hidden
+
     def _can_read(self, step: Step) -> bool:
         """Keeps the count of what was checked, and of what could not be."""
-        is_readable = step.stats() is not None
+        reason = self._unusable(step)
         if step.is_computed:
             self._order.append(step.index)
-            if is_readable:
-                self.checked += 1
-            else:
+            if reason:
                 self.unseen += 1
-                self._gaps[step.hidden].append(step.index)
-        return is_readable
+                self._gaps[reason].append(step.index)
+            else:
+                self.checked += 1
+        return not reason
+
+    def remarks(self) -> list[str]:
+        """What else to say when the run ends."""
+        return []
 
     def gaps(self) -> Iterator[tuple[str, str]]:
         """For the current graph, each reason why nodes were not seen, and a line about it."""

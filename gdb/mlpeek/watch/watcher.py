@@ -156,5 +156,5 @@ class Watcher:
         if self.trace:
             subjects["the trace"] = self.trace
         for subject, watch in subjects.items() if has_exited else ():
-            self.write(f"mlpeek: {subject} {self._summary(watch)}\n")
+            self.write(f"mlpeek: {subject} {'; '.join([self._summary(watch), *watch.remarks()])}\n")
         self._tracker.reset()

@@ -9,6 +9,9 @@ import gdb
 
 from mlpeek.commands.arguments import name_filter
 from mlpeek.commands.operands import (
+    CONTAINER,
+    container_value,
+    grid_of,
     graph_node,
     identified,
     identify,
@@ -21,8 +24,11 @@ from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console
 from mlpeek.frontends.gdb.printers import child_value
 from mlpeek.frontends.gdb.target import current_target
-from mlpeek.frontends.gdb.values import subject_of, value_for
-from mlpeek.native.tensor import Elements, Stats
+from mlpeek.frontends.gdb.values import dereferenced, subject_of, value_for
+from mlpeek.native.tensor import Elements, Encoding, Stats
+from mlpeek.text import quoted
+from mlpeek.views.buffers import buffer_tensor, format_named, items_of
+from mlpeek.views.tensor_node import array_node
 from mlpeek.target.protocol import Subject
 from mlpeek.views.paths import child_at
 from mlpeek.views.tensor import Tensor, naming
@@ -30,7 +36,7 @@ from mlpeek.views.tensor import Tensor, naming
 
 def _is_string(value: gdb.Value) -> bool:
     type_ = value.type.strip_typedefs()
-    return type_.code == gdb.TYPE_CODE_ARRAY and type_.target().sizeof == 1
+    return type_.code == gdb.TYPE_CODE_ARRAY and type_.target().unqualified().name == "char"
 
 
 def _string(value: gdb.Value) -> str:
@@ -72,6 +78,38 @@ def ml_node(index: gdb.Value) -> gdb.Value:
     """
     address = graph_node(current_target(), int(index)).address
     return value_for(identify(current_target(), address or 0))
+
+
+def _address(value: gdb.Value) -> int:
+    subject = subject_of(value)
+    if subject.type_name == CONTAINER:
+        return items_of(container_value(current_target(), subject)).address
+    if value.type.strip_typedefs().code not in (gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_INT):
+        raise PeekError(f"a value of type `{value.type}` is not a pointer")
+    return int(value) % 2**64
+
+
+def _count(value: gdb.Value) -> int:
+    if dereferenced(value).type.strip_typedefs().code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM):
+        raise PeekError(f"a dimension must be a whole number, and not a `{value.type}`")
+    return int(dereferenced(value))
+
+
+def ml_view(pointer: gdb.Value, dtype: gdb.Value, *rest: gdb.Value) -> gdb.Value | float:
+    """Any buffer as a row-major tensor. DTYPE is a name such as "f32", "bf16" or "q4_K".
+    A last string gives a stride in bytes for each dimension, as in "8192, 2".
+    Usage: $ml_view(POINTER, "DTYPE", DIMENSION...[, "STRIDES"])
+    """
+    target, format_, strides = current_target(), format_named(_string(dtype)), None
+    if rest and _is_string(rest[-1]):
+        text, rest = _string(rest[-1]), rest[:-1]
+        try:
+            strides = [int(word, 0) for word in text.strip("[]()").replace(",", " ").split()]
+        except ValueError:
+            raise PeekError(f"the strides {quoted(text)} are not whole numbers") from None
+    encoding, shape = Encoding(format_, grid_of(target, format_)), [*map(_count, rest)]
+    tensor = buffer_tensor(target, _address(dereferenced(pointer)), encoding, shape, strides)
+    return child_value(array_node(tensor))
 
 
 def ml_nan(tensor: gdb.Value) -> int:
@@ -119,17 +157,19 @@ def ml_field(value: gdb.Value, path: gdb.Value) -> gdb.Value | float:
 class _Function(gdb.Function):
     def __init__(self, function: Callable[..., gdb.Value | float]) -> None:
         self.__doc__ = inspect.getdoc(function) or ""
-        self._function = function
+        self._function, self._signature = function, inspect.signature(function)
         self._usage = self.__doc__.splitlines()[-1]
         super().__init__(function.__name__)
 
     def invoke(self, *arguments: gdb.Value) -> gdb.Value | float:
-        if len(arguments) != self._function.__code__.co_argcount:
-            raise gdb.GdbError(self._usage)
+        try:
+            self._signature.bind(*arguments)
+        except TypeError:
+            raise gdb.GdbError(self._usage) from None
         with console.one_line_errors():
             return self._function(*arguments)
 
 
 def register() -> None:
-    for function in (ml, ml_tensor, ml_node, ml_nan, ml_absmax, ml_is, ml_field):
+    for function in (ml, ml_tensor, ml_node, ml_view, ml_nan, ml_absmax, ml_is, ml_field):
         _Function(function)

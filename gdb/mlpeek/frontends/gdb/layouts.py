@@ -42,6 +42,7 @@ def struct_type(name: str) -> gdb.Type | None:
 
 class GdbType(Type):
     def __init__(self, type_: gdb.Type) -> None:
+        self.alias = type_.name or ""
         self._type = type_ = type_.strip_typedefs().unqualified()
         self.name, self.size = type_.name or str(type_), type_.sizeof
         self.kind = _KINDS.get(type_.code, "other")

@@ -85,6 +85,9 @@ class GdbTarget:
     def _files(self) -> str:
         return output_of("info files")
 
+    def is_running(self) -> bool:
+        return bool(self._inferior.pid)
+
     def core_path(self) -> str:
         match = re.search(r"core dump file:\s*`(.*?)',\s+file type", self._files, re.DOTALL)
         if not match:
@@ -95,7 +98,7 @@ class GdbTarget:
         if not self._inferior.pid:
             raise PeekError("the program is not running")
         return [
-            Region(int(start, 16), int(end, 16), access.startswith("rw"), path)
+            Region(int(start, 16), int(end, 16), access.startswith("rw"), path, access[0] == "r")
             for start, end, access, path in _REGION.findall(output_of("info proc mappings"))
         ]
 

@@ -12,7 +12,9 @@ import struct
 import gdb
 
 from mlpeek.errors import PeekError
-from mlpeek.frontends.gdb.layouts import struct_type
+from mlpeek.frontends.gdb.layouts import GdbType, struct_type
+from mlpeek.commands.operands import CONTAINER
+from mlpeek.views.buffers import CONTAINERS
 from mlpeek.frontends.gdb.types import PRINTERS, Part, known_part
 from mlpeek.target.protocol import Subject
 from mlpeek.views.node import Node
@@ -88,6 +90,12 @@ def printed_type(value: gdb.Value) -> tuple[Part, bool] | None:
     return None
 
 
+def _place(value: gdb.Value) -> int | None:
+    """gdb would copy an array that has no address into the program, to give it one."""
+    with gdb.with_parameter("may-call-functions", False):
+        return None if value.address is None else int(value.address)
+
+
 def subject_of(value: gdb.Value) -> Subject:
     token = read_token(value)
     if token and token[0] < _NODE_TOKEN:
@@ -99,6 +107,9 @@ def subject_of(value: gdb.Value) -> Subject:
     value = dereferenced(value)
     type_ = value.type.strip_typedefs()
     known = printed_type(value)
+    layout = None if known else GdbType(type_)
+    if layout and (layout.kind == "array" or layout.template in CONTAINERS):
+        return Subject(CONTAINER, _place(value), layout)
     if type_.code != gdb.TYPE_CODE_STRUCT and value.is_optimized_out:
         raise PeekError("the value is optimized out")
     if not known:

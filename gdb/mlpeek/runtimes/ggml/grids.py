@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from mlpeek.errors import PeekError, UnreadableError
 from mlpeek.native.codec import Format
+from mlpeek.runtimes.ggml.library import libraries
 from mlpeek.target.constants import find_bytes, literal_sections
 from mlpeek.target.memory import section_at
 from mlpeek.target.protocol import Target, per_target
@@ -47,3 +48,8 @@ def grid_for(target: Target, module: str, format_: Format) -> bytes | None:
         if binascii.crc32(candidate) == grid.crc32:
             return candidate
     raise PeekError(f"this ggml has no {grid.symbol}, which {format_.name} needs")
+
+
+def any_grid(target: Target, format_: Format) -> bytes | None:
+    """For blocks that belong to no tensor."""
+    return grid_for(target, libraries(target)[0].module, format_) if format_.grid_bytes else None

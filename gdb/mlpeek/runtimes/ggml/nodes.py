@@ -11,7 +11,7 @@ from mlpeek.runtimes.ggml.buffer import read_buffer
 from mlpeek.runtimes.ggml.context import TENSOR, read_context
 from mlpeek.runtimes.ggml.execution.current import located_view
 from mlpeek.runtimes.ggml.graph import read_graph
-from mlpeek.runtimes.ggml.grids import grid_for
+from mlpeek.runtimes.ggml.grids import any_grid
 from mlpeek.runtimes.ggml.header import Header, read_header
 from mlpeek.runtimes.ggml.library import libraries
 from mlpeek.runtimes.ggml.tensor import sources, tensor_view
@@ -141,8 +141,7 @@ def _decode(target: Target, subject: Subject, format_: Format) -> tuple[float, .
     raw = subject.contents() if subject.contents else b""
     if len(raw) != format_.block_bytes:
         raise PeekError(f"{len(raw)} bytes, where {format_.name} has {format_.block_bytes}")
-    module = libraries(target)[0].module if format_.grid_bytes else ""
-    return format_.decode_block(raw, grid_for(target, module, format_))
+    return format_.decode_block(raw, any_grid(target, format_))
 
 
 def half_node(name: str, target: Target, subject: Subject) -> Node:

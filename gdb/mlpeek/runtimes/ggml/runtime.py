@@ -13,6 +13,7 @@ from mlpeek.runtimes.ggml.execution.current import Situation, current_graph, loc
 from mlpeek.runtimes.ggml.execution.inquest import inquest
 from mlpeek.runtimes.ggml.execution.tracker import TRACKER
 from mlpeek.runtimes.ggml.graph import read_graph
+from mlpeek.runtimes.ggml.grids import any_grid
 from mlpeek.runtimes.ggml.header import read_header
 from mlpeek.runtimes.ggml.library import find_libraries, libraries
 from mlpeek.runtimes.ggml.masks import find_masks
@@ -79,5 +80,6 @@ GGML = Runtime(
     tensor=lambda target, subject: located_view(nodes.header_of(target, subject)),
     identify=_identify,
     census=_census,
+    grid=any_grid,
     graphs=Graphs(TRACKER, current_graph, inquest),
 )

@@ -11,6 +11,7 @@ from mlpeek.native.tensor import Elements, Stats
 from mlpeek.runtimes.ggml.execution.plan import Plan
 from mlpeek.runtimes.ggml.header import Header
 from mlpeek.runtimes.ggml.tensor import tensor_view
+from mlpeek.target.protocol import Target, per_target
 from mlpeek.views.tensor import Tensor
 from mlpeek.views.tensor_text import LARGEST, survey
 
@@ -20,6 +21,11 @@ _NEVER_IN_PLACE = ("MUL_MAT", "MUL_MAT_ID", "SET_ROWS", "CPY")
 
 # The statistics, and the position of the first NaN or unexpected Inf, or -1.
 Measure = tuple[Stats, int]
+
+
+@per_target
+def _weights(_target: Target) -> dict[Hashable, Stats]:
+    return {}
 
 
 class Gauge:
@@ -68,6 +74,16 @@ class Gauge:
                 self.seen[source.address or 0] if is_same else self._measure(address)
             )
         return self.seen[address]
+
+    def leaf_stats(self, leaf: Header) -> Stats:
+        """A weight is read once, and not again for each graph."""
+        buffer = self._plan.buffer(leaf)
+        if not buffer or buffer.usage != "weights":
+            return self._whole(leaf.address or 0)[0]
+        known, key = _weights(leaf.target), (leaf.address, leaf.data, leaf.name, buffer)
+        if key not in known:
+            known[key] = self._stats(leaf)
+        return known[key]
 
     def _rows(self, node: Header) -> slice | None:
         """The rows of its cache that a SET_ROWS node wrote. Where they are scattered, as in a

@@ -86,6 +86,12 @@ class Plan:
         return first_uses
 
     @functools.cached_property
+    def caches(self) -> set[int]:
+        """The leaves that nodes write into."""
+        written = (node.view_src for node, writes in zip(self.nodes, self.writes) if writes)
+        return {address for address in written if address and address not in self.index}
+
+    @functools.cached_property
     def masks(self) -> set[int]:
         return find_masks(dict(zip(self.addresses, self.nodes)))
 

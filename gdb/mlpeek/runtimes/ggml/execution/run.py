@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 
 from mlpeek.runtimes.ggml.execution.gauge import Gauge
+from mlpeek.runtimes.ggml.execution.identity import identities
 from mlpeek.runtimes.ggml.execution.plan import Plan
 from mlpeek.runtimes.ggml.execution.reuse import overlap, overwriters
 from mlpeek.runtimes.ggml.header import Header
@@ -28,6 +30,10 @@ class Run:
         run = copy.copy(self)
         run.plan, run._overwriters = Plan(self.plan.graph), (-1, {})
         return run
+
+    @functools.cached_property
+    def identities(self) -> list[tuple[str, int]]:
+        return identities(self.plan)
 
     def overwriter(self, header: Header) -> int | None:
         if self._overwriters[0] != self.done:

@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import functools
+from contextlib import suppress
+
+from mlpeek.runtimes.ggml.execution.plan import inputs_of
+from mlpeek.runtimes.ggml.header import Header
+from mlpeek.views.graph import Input
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Stats
 from mlpeek.runtimes.ggml.execution.explain import explain_node
@@ -29,6 +35,34 @@ class NodeStep:
     @property
     def name(self) -> str:
         return self._node.label
+
+    @property
+    def identity(self) -> str:
+        return self._run.identities[self.index][0]
+
+    @property
+    def occurrence(self) -> int:
+        return self._run.identities[self.index][1]
+
+    def inputs(self) -> list[Input]:
+        """A norm that was fused into this node was never written, so its own input stands for it."""
+        plan, found = self._run.plan, []
+        for slot, address in inputs_of(self._node):
+            is_fused = plan.index.get(address) in self._run.fused
+            source = plan.viewed(plan.header(address).src[0] if is_fused else address)
+            stats = functools.partial(self._leaf_stats, source)
+            found.append(Input(slot, source.label, plan.index.get(source.address or 0), stats))
+        return found
+
+    def _leaf_stats(self, leaf: Header) -> Stats | None:
+        """A cache is large and changes at each step, and what went into it was a node."""
+        run, address = self._run, leaf.address or 0
+        if address in run.plan.index or address in run.plan.caches:
+            return None
+        with suppress(PeekError):
+            if address in run.gauge.seen or not run.standing(leaf):
+                return run.gauge.leaf_stats(leaf)
+        return None
 
     def tensor(self) -> Tensor:
         return self._run.plan.view(self._node)
