@@ -7,9 +7,11 @@
 
 #ifdef __x86_64__
 #define ISA_VARIANTS(name) name##_baseline, name##_avx2, name##_avx512
+#define FOR_EACH_ISA(name) name, name, name
 #define ISA_COUNT 3
 #else
 #define ISA_VARIANTS(name) name##_baseline
+#define FOR_EACH_ISA(name) name
 #define ISA_COUNT 1
 #endif
 

@@ -22,6 +22,7 @@
 #include <immintrin.h>
 #endif
 
+#define DOUBLE_LANES (LANES / 2)
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED_FOR(...) _Pragma("GCC unroll 16") for (__VA_ARGS__)
 #define VECTOR(bytes) __attribute__((vector_size(bytes)))
@@ -31,6 +32,7 @@ typedef float floats VECTOR(LANES * 4);
 typedef int32_t ints VECTOR(LANES * 4);
 typedef uint32_t uints VECTOR(LANES * 4);
 typedef double doubles VECTOR(LANES * 4);
+typedef int64_t longs VECTOR(LANES * 4);
 
 /* Quants are unpacked 16 at a time on every machine. */
 typedef uint8_t u8x16 VECTOR(16);
@@ -53,6 +55,7 @@ DEFINE_LOAD(load_u64, uint64_t)
 DEFINE_LOAD(load_f32, float)
 DEFINE_LOAD(load_bytes, u8x16)
 DEFINE_LOAD(load_floats, floats)
+DEFINE_LOAD(load_doubles, doubles)
 
 INLINE void store_floats(float *target, floats values)
 {
@@ -67,6 +70,29 @@ INLINE floats splat(float value)
 INLINE floats blend(ints mask, floats if_set, floats if_clear)
 {
     return (floats)((mask & (ints)if_set) | (~mask & (ints)if_clear));
+}
+
+INLINE doubles blend_doubles(longs mask, doubles if_set, doubles if_clear)
+{
+    return (doubles)((mask & (longs)if_set) | (~mask & (longs)if_clear));
+}
+
+INLINE doubles magnitudes(doubles values)
+{
+    return (doubles)((longs)values & INT64_MAX);
+}
+
+INLINE longs are_numbers(doubles values)
+{
+    return values <= __builtin_inf();
+}
+
+INLINE double add_double_lanes(doubles vector)
+{
+    double total = 0;
+    UNROLLED_FOR (int lane = 0; lane < DOUBLE_LANES; lane++)
+        total += vector[lane];
+    return total;
 }
 
 INLINE ints lane_numbers(void)
@@ -206,15 +232,23 @@ INLINE ints count_zeros(ints counts, floats values)
 #if LANES == 16
 #define lesser _mm512_min_ps
 #define greater _mm512_max_ps
+#define lesser_doubles _mm512_min_pd
+#define greater_doubles _mm512_max_pd
 #elif LANES == 8
 #define lesser _mm256_min_ps
 #define greater _mm256_max_ps
+#define lesser_doubles _mm256_min_pd
+#define greater_doubles _mm256_max_pd
 #elif defined(__x86_64__)
 #define lesser _mm_min_ps
 #define greater _mm_max_ps
+#define lesser_doubles _mm_min_pd
+#define greater_doubles _mm_max_pd
 #else
 #define lesser(a, b) blend((a) < (b), (a), (b))
 #define greater(a, b) blend((a) > (b), (a), (b))
+#define lesser_doubles(a, b) blend_doubles((a) < (b), (a), (b))
+#define greater_doubles(a, b) blend_doubles((a) > (b), (a), (b))
 #endif
 
 #endif

@@ -8,6 +8,7 @@ class PeekError(Exception):
 class UnreadableError(PeekError):
     def __init__(self, address: int) -> None:
         super().__init__(f"cannot read memory at {address:#x}")
+        self.address = address
 
 
 class NotLoadedError(PeekError):

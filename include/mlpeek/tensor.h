@@ -34,6 +34,7 @@ struct mlpeek_tensor {
     int32_t block_axis; /* the axis along which a quantized format's blocks run */
     struct mlpeek_axis axes[MLPEEK_MAX_RANK];
     struct mlpeek_packing packing;
+    bool is_big_endian; /* only for blocks of one element, a whole number of which make a stride */
 };
 
 struct mlpeek_stats {

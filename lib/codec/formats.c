@@ -7,7 +7,29 @@
 #define DECODED_ROW(name, size, bytes, grid, ...) \
     {{#name, size, bytes, MLPEEK_F32, grid}, __VA_ARGS__, {ISA_VARIANTS(mlpeek_decode_##name)}},
 
-static const struct codec codecs[] = {PLAIN_FORMATS(PLAIN_ROW) DECODED_FORMATS(DECODED_ROW)};
+/* This machine's own long double. Alone among decoders, it gives f64. */
+static void round_long_doubles(const uint8_t *restrict bytes, size_t count,
+                               const uint8_t *restrict grid, float *restrict values)
+{
+    (void)grid;
+    for (size_t i = 0; i < count; i++) {
+        long double wide;
+        memcpy(&wide, bytes + i * sizeof wide, sizeof wide);
+        double rounded = (double)wide;
+        memcpy((char *)values + i * sizeof rounded, &rounded, sizeof rounded);
+    }
+}
+
+#define LONG_DOUBLE_ROW                                                    \
+    {                                                                      \
+        {"long_double", 1, sizeof(long double), MLPEEK_F64, 0}, NO_SCALES, \
+        {                                                                  \
+            FOR_EACH_ISA(round_long_doubles)                               \
+        }                                                                  \
+    }
+
+static const struct codec codecs[] = {PLAIN_FORMATS(PLAIN_ROW) DECODED_FORMATS(DECODED_ROW)
+                                          LONG_DOUBLE_ROW};
 
 const struct mlpeek_format *mlpeek_format_at(int index)
 {

@@ -40,8 +40,10 @@ static void copy_strided(void *to, int64_t to_stride, const void *from, int64_t 
         copy_each(to, to_stride, from, from_stride, count, 2);
     else if (size == 4)
         copy_each(to, to_stride, from, from_stride, count, 4);
-    else
+    else if (size == 8)
         copy_each(to, to_stride, from, from_stride, count, 8);
+    else
+        copy_each(to, to_stride, from, from_stride, count, sizeof(long double));
 }
 
 /* Decodes along one dimension. `bytes` is the block of index 0. */
@@ -54,7 +56,7 @@ static void decode_run(const struct mlpeek_tensor *tensor, const struct dimensio
         return;
     }
     int64_t size = (int64_t)mlpeek_value_bytes(format->value_type);
-    double gathered[BATCH];
+    long double gathered[BATCH];
     double decoded[BATCH];
     for (int64_t index = 0, taken; index < run->count; index += taken) {
         const char *source = bytes + (offset_along(run, index) - offset_along(run, 0));
@@ -132,6 +134,17 @@ static struct footprint measure(const struct box *box)
     return footprint;
 }
 
+static void reverse_each(uint8_t *bytes, size_t size, size_t width)
+{
+    for (uint8_t *item = bytes; item < bytes + size; item += width) {
+        for (size_t low = 0, high = width - 1; low < high; low++, high--) {
+            uint8_t moved = item[low];
+            item[low] = item[high];
+            item[high] = moved;
+        }
+    }
+}
+
 static struct mlpeek_error read_footprint(const struct mlpeek_tensor *tensor,
                                           struct footprint footprint,
                                           const struct mlpeek_reader *reader, uint8_t *scratch)
@@ -140,7 +153,10 @@ static struct mlpeek_error read_footprint(const struct mlpeek_tensor *tensor,
     if (tensor->packing.rows)
         return mlpeek_read_packed(tensor, reader, footprint.start, size, scratch + READ_BYTES,
                                   scratch);
-    return mlpeek_read(reader, footprint.start, size, scratch);
+    RETURN_IF_FAILED(mlpeek_read(reader, footprint.start, size, scratch));
+    if (tensor->is_big_endian)
+        reverse_each(scratch, size, (size_t)tensor->format->block_bytes);
+    return SUCCESS;
 }
 
 struct mlpeek_error mlpeek_box_read(const struct box *box, const struct mlpeek_reader *reader,
@@ -173,7 +189,7 @@ struct mlpeek_error mlpeek_box_load(const struct box *box, const struct mlpeek_r
     const struct dimension *inner = &box->dimensions[0];
     if (box->rank == 1 && !codec_of(tensor->format)->decode[0] &&
         mlpeek_dimension_is_dense(inner, tensor->format))
-        return mlpeek_read(reader, footprint.start, size, values);
+        return read_footprint(tensor, footprint, reader, values);
 
     RETURN_IF_FAILED(read_footprint(tensor, footprint, reader, scratch));
     decode_box(box, footprint.run, box->rank - 1,

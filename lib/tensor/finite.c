@@ -63,7 +63,7 @@ static bool plan_screen(const struct walk *walk, struct screen *screen)
 {
     const struct mlpeek_tensor *tensor = walk->whole.tensor;
     const struct dimension *run = &walk->whole.dimensions[0];
-    if (walk->whole.rank != 1 || !codec_of(tensor->format)->scales.count ||
+    if (walk->whole.rank != 1 || tensor->is_big_endian || !codec_of(tensor->format)->scales.count ||
         !mlpeek_dimension_is_dense(run, tensor->format))
         return false;
     *screen = (struct screen){

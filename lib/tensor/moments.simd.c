@@ -25,14 +25,6 @@ INLINE int32_t add_lanes(ints vector)
     return total;
 }
 
-INLINE double add_double_lanes(doubles vector)
-{
-    double total = 0;
-    UNROLLED_FOR (int lane = 0; lane < LANES / 2; lane++)
-        total += vector[lane];
-    return total;
-}
-
 INLINE void add_step(struct sums *sums, const float *values, double pivot)
 {
     UNROLLED_FOR (int i = 0; i < 2; i++) {

@@ -26,6 +26,9 @@ static struct mlpeek_error check(const struct mlpeek_tensor *tensor, int64_t *el
                           packing->row_bytes % format->block_bytes))
         return FAILURE(MLPEEK_INVALID, 0);
 
+    if (tensor->is_big_endian && format->block_size > 1)
+        return FAILURE(MLPEEK_INVALID, 0);
+
     double product = 1;
     for (int i = 0; i < tensor->rank; i++) {
         const struct mlpeek_axis *axis = &tensor->axes[i];
@@ -34,6 +37,8 @@ static struct mlpeek_error check(const struct mlpeek_tensor *tensor, int64_t *el
             (MAX((double)axis->first, last) + 1) * (__builtin_fabs((double)axis->stride) + 1);
         if (axis->count < 0 ||
             (axis->count > 0 && (axis->first < 0 || last < 0 || !axis->step || reach > MAX_REACH)))
+            return FAILURE(MLPEEK_INVALID, 0);
+        if (tensor->is_big_endian && axis->stride % format->block_bytes)
             return FAILURE(MLPEEK_INVALID, 0);
         product *= (double)axis->count;
     }
@@ -125,6 +130,7 @@ struct mlpeek_error mlpeek_walk_init(const struct mlpeek_tensor *tensor, enum wa
         was_sorted || order == WALK_BY_ADDRESS ? CHUNK_ELEMENTS : CROSSWISE_CHUNK_ELEMENTS;
     const struct mlpeek_format *format = tensor->format;
     walk->is_encoded = order == WALK_BY_ADDRESS && box->rank == 1 && codec_of(format)->decode[0] &&
+                       format->value_type == MLPEEK_F32 &&
                        mlpeek_dimension_is_dense(box->dimensions, format);
     if (walk->is_encoded)
         capacity =

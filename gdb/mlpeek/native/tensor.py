@@ -7,7 +7,7 @@ import math
 import struct
 from collections.abc import Sequence
 from ctypes import byref, c_bool, c_char_p, c_double, c_int32, c_int64, c_uint64, c_void_p
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mlpeek.native.codec import Format
 from mlpeek.native.library import call, text_from
@@ -32,6 +32,7 @@ class Encoding(NamedTuple):
     format: Format
     grid: bytes | None = None
     packing: Packing = Packing()
+    is_big_endian: bool = False
 
 
 class Stats(NamedTuple):
@@ -86,6 +87,7 @@ class _Tensor(ctypes.Structure):
         ("block_axis", c_int32),
         ("axes", _Axis * MAX_RANK),
         ("packing", _Packing),
+        ("is_big_endian", c_bool),
     )
 
 
@@ -100,6 +102,7 @@ class _TextOptions(ctypes.Structure):
 
 _STATS = struct.Struct("6q5d2q")
 _StatsBytes = ctypes.c_char * _STATS.size
+_DIFFERENCE = struct.Struct("6q5d")
 _OUTLIERS = struct.Struct(f"2q{2 * MAX_RANK}q")
 
 
@@ -125,6 +128,7 @@ class Elements:
             block_axis,
             tuple((indexes.start, indexes.step, len(indexes), stride) for indexes, stride in axes),
             encoding.packing,
+            encoding.is_big_endian,
         )
 
     def _call(self, name: str, *arguments: object) -> None:
@@ -158,6 +162,13 @@ class Elements:
         count, first, *ends = _OUTLIERS.unpack(result.raw)
         box = (range(ends[axis], ends[MAX_RANK + axis] + 1) for axis in range(self._tensor.rank))
         return Outliers(count, first, tuple(box))
+
+    def compare(self, expected: Elements, atol: float, rtol: float) -> tuple[Any, ...]:
+        """The fields of struct mlpeek_difference."""
+        result = ctypes.create_string_buffer(_DIFFERENCE.size)
+        tolerance = (c_double * 2)(atol, rtol)
+        self._call("compare", byref(expected._tensor), expected._reader, tolerance, result)
+        return _DIFFERENCE.unpack(result.raw)
 
     def values(self) -> tuple[float, ...]:
         layout = struct.Struct(f"{self.count}{self.format.value_code}")

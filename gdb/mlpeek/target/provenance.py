@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Literal, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from mlpeek.errors import DeviceError, PeekError
-from mlpeek.native.memory import Reader
+from mlpeek.native.memory import Extent, Reader
 from mlpeek.target.core import FileCheck, core_of
 from mlpeek.target.memory import is_readable
 from mlpeek.target.protocol import Region, Target, per_target
-from mlpeek.text import byte_size
+from mlpeek.text import byte_size, quoted
 
 # Sanitizers and JITs reserve far more than this, and keep no small objects there.
 _MAX_REGION = 64 << 30
@@ -21,6 +23,22 @@ class Source(NamedTuple):
     kind: Literal["live", "core", "file"]
     reader: Reader
     file: str | None = None
+
+
+class DataFile(NamedTuple):
+    """Stands in for a target where the bytes are in a file. Its addresses are offsets."""
+
+    path: str
+    kind: Literal["file"] = "file"
+
+    def opened(self) -> BinaryIO:
+        try:
+            if stat.S_ISREG(os.stat(self.path).st_mode):  # Opening a pipe would wait for ever.
+                return open(self.path, "rb")
+            reason: str | None = "it is not a regular file"
+        except OSError as error:
+            reason = error.strerror
+        raise PeekError(f"cannot read {quoted(self.path)}: {reason}")
 
 
 @per_target
@@ -41,11 +59,15 @@ def heap_reader(target: Target) -> Reader:
 
 @contextmanager
 def open_source(
-    target: Target, start: int, end: int, check: FileCheck | None = None
+    target: Target | DataFile, start: int, end: int, check: FileCheck | None = None
 ) -> Iterator[Source]:
     """Raises PeekError if some of the bytes are absent, so that they are never read as zeros."""
     if not 0 <= start <= end < 2**64:
         raise PeekError("its strides reach outside the address space")
+    if isinstance(target, DataFile):
+        with target.opened() as data:
+            yield Source("file", Reader(extents=[Extent(0, end, 0, data.fileno())]))
+        return
     if target.kind != "core":
         yield Source("live", _process_reader(target, target.direct_pid()))
         return

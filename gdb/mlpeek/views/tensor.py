@@ -11,7 +11,7 @@ from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Elements, Encoding
 from mlpeek.target.core import FileCheck
 from mlpeek.target.protocol import Target
-from mlpeek.target.provenance import Source, open_source
+from mlpeek.target.provenance import DataFile, Source, open_source
 from mlpeek.text import bracketed, escaped, quoted
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ class Axis(NamedTuple):
 
 
 class Storage(NamedTuple):
-    target: Target
+    target: Target | DataFile
     address: int
     encoding: Encoding
     block_axis: int = 0
@@ -146,7 +146,7 @@ class Tensor(NamedTuple):
         """The addresses between which reading stays."""
         if not self.elements:
             return storage.address, storage.address
-        format_, _, packing = storage.encoding
+        format_, packing = storage.encoding.format, storage.encoding.packing
         start = end = storage.address
         for index, (indexes, stride, _) in enumerate(self.axes):
             block = format_.block_size if index == storage.block_axis else 1
