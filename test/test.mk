@@ -79,7 +79,7 @@ programs = $(foreach build,$(1),$(addprefix $(FIXTURES)/$(build)/,$(2)))
 EVERYWHERE := types objects generate faults
 CHECK_FIXTURES := $(call programs,current current-stripped,$(EVERYWHERE) backends) \
                   $(call programs,static,types objects faults) \
-                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners buffers) \
+                  $(call programs,static-symbols,faults plugin.so) $(call programs,current,large server corners buffers arena) \
                   $(call programs,relay,relay_locals) \
                   $(call programs,ffi,tvm_locals) $(call programs,xgboost,boosting xgboost_locals)
 MATRIX_FIXTURES := $(call programs,conda old old-stripped wide wide-stripped,$(EVERYWHERE)) \

@@ -34,3 +34,10 @@ def model(tmp_path_factory):
         return models.quantize(path_of(), path, kind)
 
     return path_of
+
+
+@pytest.fixture(scope="module")
+def arena(tmp_path_factory):
+    """A program whose tensors `one` and `other` take whatever arena.place() gives them."""
+    with Debugger.stopped_in(tmp_path_factory.mktemp("arena"), "current", "arena") as debugger:
+        yield debugger

@@ -1,6 +1,7 @@
 """What each `ml` command does: views in, a report out."""
 
 from mlpeek.commands import (
+    diff,
     doctor,
     finding,
     graph,
@@ -18,6 +19,7 @@ COMMANDS = (
     values.PRINT,
     values.STATS,
     save.SAVE,
+    diff.DIFF,
     finding.LIST,
     finding.SCAN,
     relocate.RELOCATE,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -11,6 +12,7 @@ from mlpeek.errors import PeekError
 from mlpeek.text import quoted
 
 _WORD = re.compile(r"""\s*("(?:\\.|[^"\\])*"(?!\S)|'[^']*'(?!\S)|\[[^]]*\](?!\S)|\S+)\s*""")
+_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|->|.""", re.DOTALL)
 
 
 class Arguments(NamedTuple):
@@ -22,6 +24,12 @@ class Arguments(NamedTuple):
         if not re.fullmatch(r"[0-9]{1,18}", text) or int(text) < least:
             raise PeekError(f"{option} needs a whole number of {least} or more, not {quoted(text)}")
         return int(text)
+
+    def magnitude(self, option: str, default: float) -> float:
+        text = self.options.get(option, str(default))
+        if not re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text) or math.isinf(float(text)):
+            raise PeekError(f"{option} needs a finite number of 0 or more, not {quoted(text)}")
+        return float(text)
 
     def is_llama_format(self) -> bool:
         if self.options.get("-format", "llama") != "llama":
@@ -40,6 +48,20 @@ def split_word(text: str) -> tuple[str, str]:
     """The first word, with its quotes, and what follows it."""
     match = _WORD.match(text)
     return (match[1], text[match.end() :]) if match else ("", "")
+
+
+def split_operands(text: str) -> list[str]:
+    """At each comma outside quotes, brackets and the arguments of a template."""
+    operands, brackets, angles = [""], 0, 0
+    for token in _TOKEN.findall(text):
+        brackets += (token in ("(", "[", "{")) - (token in (")", "]", "}"))
+        if not brackets:
+            angles += (token == "<") - (token == ">")
+        if token == "," and not brackets and not angles:
+            operands.append("")
+        else:
+            operands[-1] += token
+    return [operand.strip() for operand in operands]
 
 
 def unquote(word: str) -> str:

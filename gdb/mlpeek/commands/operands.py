@@ -20,7 +20,7 @@ from mlpeek.views.buffers import container_tensor
 from mlpeek.views.tensor_node import array_node
 from mlpeek.views.node import Node
 from mlpeek.views.slices import parse_slice
-from mlpeek.views.tensor import Tensor
+from mlpeek.views.tensor import Pick, Tensor
 
 CONTAINER = "container"  # the type name of a C array, or of one of the standard containers
 _MAX_CANDIDATES = 8
@@ -140,9 +140,12 @@ def _whole_tensor(session: Session, text: str) -> Tensor:
     return tensor_named(session.target(), name)
 
 
+def slice_option(arguments: Arguments) -> list[Pick]:
+    text = arguments.options.get("-slice")
+    return parse_slice(unquote(text)) if text else []
+
+
 def tensor_operand(session: Session, arguments: Arguments) -> Tensor:
     """The operand, with -slice applied."""
-    picks = (
-        parse_slice(unquote(arguments.options["-slice"])) if "-slice" in arguments.options else []
-    )
+    picks = slice_option(arguments)
     return _whole_tensor(session, arguments.rest).sliced(picks)

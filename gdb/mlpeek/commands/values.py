@@ -49,11 +49,14 @@ def _heading(tensor: Tensor, *, is_slice: bool) -> str:
     return f"{tensor.title}, the slice {selection_text(tensor)}" if is_slice else heading(tensor)
 
 
-def marked(tensor: Tensor, report: Report) -> Report:
+def marked(tensor: Tensor, report: Report, subject: str = "") -> Report:
     """A command shows what the memory holds, but first says if that is not the tensor's own."""
     if not (standing := tensor.standing({})):
         return report
-    line = f"Note: {standing.text}" + "; these are not its values" * standing.holds_other_values
+    line = (
+        f"Note: {subject}{standing.text}"
+        + "; these are not its values" * standing.holds_other_values
+    )
     return Report([line, *report.lines], {**report.data, "state": standing.state})
 
 

@@ -8,7 +8,7 @@ from contextlib import nullcontext
 import gdb
 
 from mlpeek.commands import COMMANDS
-from mlpeek.commands.arguments import split_word
+from mlpeek.commands.arguments import split_operands, split_word
 from mlpeek.commands.command import Command, render
 from mlpeek.commands.operands import census
 from mlpeek.errors import PeekError
@@ -66,12 +66,15 @@ class _Subcommand(gdb.Command):
         before, _, last = text.rpartition(" ")
         if last.startswith("-") and not self._command.parse(before).rest:
             return _completions(last, word or "", list(self._command.all_options))
+        if self._command.options.get(before.rpartition(" ")[2]) in ("FILE", "NPY", "PNG"):
+            return gdb.COMPLETE_FILENAME
         rest, kind = self._command.parse(text).rest, self._command.operands
         if kind == "file and tensor":
             file, rest = split_word(rest)
             kind = "file" if not rest and (last or not file) else "tensor"
         if kind == "file":
             return gdb.COMPLETE_FILENAME
+        rest = split_operands(rest)[-1]
         if kind == "tensor" and not rest.startswith('"'):
             return gdb.COMPLETE_EXPRESSION
         if kind == "none" or word is None:  # gdb asks first only to learn where words break.
