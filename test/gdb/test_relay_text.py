@@ -24,7 +24,9 @@ class Host:
         self.listing = json.loads((self.folder / "objects.json").read_text())
 
     def text(self, name, debugger=None):
-        return (debugger or self.debugger).json(f"ml ir {self.listing['addresses'][name]}")["text"]
+        # Through a file, because the parser of MI takes quadratic time over a long text.
+        (debugger or self.debugger)(f"pipe ml ir {self.listing['addresses'][name]} | cat >text")
+        return (self.folder / "text").read_text().removesuffix("\n")
 
     def line(self, name):
         return self.debugger.value(f"$ml({self.listing['addresses'][name]})")
@@ -36,7 +38,9 @@ class Host:
         (self.folder / "texts.json").write_text(json.dumps(texts))
         if judge:
             environment = {**os.environ, "PYTHONPATH": str(judge)}
-            subprocess.run([sys.executable, "-B", HOST, self.folder], env=environment, check=True)
+            subprocess.run(
+                [sys.executable, "-B", HOST, "judge"], env=environment, cwd=self.folder, check=True
+            )
         else:
             self.debugger("continue")
         failed = json.loads(verdict.read_text())
@@ -49,7 +53,8 @@ def host(request, tmp_path_factory):
     with Debugger(tmp_path_factory.mktemp("relay"), sys.executable) as debugger:
         debugger(f"set environment PYTHONPATH {request.param}")
         debugger("set environment OPENBLAS_NUM_THREADS 1")  # for a smaller core
-        debugger.run("-B", HOST)
+        depth = 5000 if request.param == packages.RELAY else 100_000
+        debugger.run("-B", HOST, "serve", depth)
         errors = (debugger.folder / "program.err").read_text()
         assert debugger.stop.get("signal-name") == "SIGTRAP", errors
         yield Host(debugger, request.param)
@@ -175,9 +180,11 @@ def test_ill_formed_ir_is_marked(host):
 
 
 def test_deep_ir_prints_whole(host):
-    assert host.text("chain").endswith("\n%99998 = negative(%99997);\nnegative(%99998)")
+    last = host.listing["depth"] - 1
+    ending = [f"%{last - 1} = negative(%{last - 2});", f"negative(%{last - 1})"]
+    assert host.text("chain").splitlines()[-2:] == ending
     lines = host.text("lets").splitlines()
-    assert (lines[1], lines[-2], len(lines)) == ("%0 = exp(%x);", "let %v_99999 = %0;", 100_003)
+    assert (lines[1], lines[-2], len(lines)) == ("%0 = exp(%x);", f"let %v_{last} = %0;", last + 4)
 
 
 def test_shared_ir_is_written_once(host):

@@ -54,7 +54,8 @@ def _allocate_constant(printer: Printer, node: Node) -> Piece:
 def _realize(printer: Printer, node: Node) -> Piece:
     subject = producer(node["producer"]) if "producer" in node.fields else node["buffer"]
     arguments = [region_of(subject, node["bounds"]), printer.quoted(node["storage_scope"].text)]
-    opening = call_with("T.realize", arguments, _unless_true("condition", node["condition"]))
+    # Left out, the condition would be an int32.
+    opening = call("T.realize", *arguments, node["condition"])
     return printer.on_a_line("with ", opening, printer.suite(node["body"]))
 
 
