@@ -25,8 +25,9 @@ class Host:
 
     def text(self, name, debugger=None):
         # Through a file, because the parser of MI takes quadratic time over a long text.
-        (debugger or self.debugger)(f"pipe ml ir {self.listing['addresses'][name]} | cat >text")
-        return (self.folder / "text").read_text().removesuffix("\n")
+        command = f"ml ir -json {self.listing['addresses'][name]}"
+        (debugger or self.debugger)(f"pipe {command} | tail -n 1 >text.json")
+        return json.loads((self.folder / "text.json").read_text())["text"]
 
     def line(self, name):
         return self.debugger.value(f"$ml({self.listing['addresses'][name]})")
@@ -71,6 +72,17 @@ def test_relay_parses_back_live_and_from_a_core(host):
     assert host.failures(live) == ["operator/on_device"]  # The format has no literal for a device.
 
 
+def test_temporaries_are_used_only_in_their_blocks(host):
+    """TVM's parser does not check this: it keeps a temporary until the end of the text."""
+    for name in host.listing["relay"]:
+        depths = {}
+        for line in host.text(name).splitlines():
+            depth = len(line) - len(line.lstrip())
+            depths = {number: at for number, at in depths.items() if at <= depth}
+            depths.update(dict.fromkeys(re.findall(r"^ *%(\d+) = ", line), depth))
+            assert set(re.findall(r"%(\d+)", line)) <= set(depths), f"{name}: {line}"
+
+
 def test_a_changed_text_does_not_parse_back(host):
     changes = {
         "operator/twins": ("%x, %x_1)", "%x_1, %x)"),
@@ -88,7 +100,7 @@ def test_tir_and_relax_parse_back(host):
     failed = host.failures(texts, packages.RELAY if host.release == packages.RELAY_FIRST else None)
     assert len(texts) >= 90
     # The parser gives strides to a buffer of type "auto" that has none.
-    assert set(failed) <= {"te/sigmoid/StorageFlatten", "te/sigmoid/CommonSubexprElimTIR"}
+    assert failed == ["te/sigmoid/StorageFlatten", "te/sigmoid/CommonSubexprElimTIR"]
 
 
 @pytest.mark.parametrize(
@@ -141,6 +153,18 @@ def test_a_temporary_is_in_the_innermost_block_that_has_all_its_uses(host):
         "} else {",
         "  %0",
         "}",
+    ]
+
+
+def test_tensor_commands_take_the_address_of_a_constant(host):
+    (address,) = re.findall(r" at (0x\w+)", host.text("constant"))
+    assert host.debugger.json(f"ml stats {address}")["max"] == 1.5
+
+
+def test_statements_that_no_parser_takes(host):
+    assert host.text("producers").splitlines()[-2:] == [
+        'with T.realize(source[0:4], "local", T.bool(True)):',
+        "    source[1] = T.float32(2.0)",
     ]
 
 
