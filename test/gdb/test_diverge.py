@@ -43,14 +43,18 @@ def test_the_files_hold_the_nodes_values(good, model, tmp_path):
     entry = next(each for each in entries if each["name"] == "ffn_out-2")
     commands = ["ml catch node ffn_out-2"]
     with hunt(tmp_path, "current", "generate", model(), commands=commands) as debugger:
-        np.testing.assert_array_equal(np.load(good / entry["file"]), debugger.saved(f"#{entry['node']}"))
+        np.testing.assert_array_equal(
+            np.load(good / entry["file"]), debugger.saved(f"#{entry['node']}")
+        )
 
 
 @pytest.mark.parametrize(("flags", "options"), [("-t1", "-tolerance 0"), ("-t3", "")])
 def test_a_run_matches_its_own_recording(good, model, tmp_path, flags, options):
     with compared(tmp_path, good, model(), flags, "-n2", options=options) as debugger:
         assert has_exited(debugger)
-        assert debugger.report.endswith(f"checked {len(index_of(good)) - 1} nodes and found nothing")
+        assert debugger.report.endswith(
+            f"checked {len(index_of(good)) - 1} nodes and found nothing"
+        )
 
 
 def test_fusion_does_not_matter(good, model, tmp_path):
@@ -103,7 +107,9 @@ def test_a_recording_never_overwrites_and_holds_one_run(good, model, tmp_path):
         debugger("ml trace -save two l_out")
         debugger.run("-n1", model())
         assert "it holds one run" in debugger.run("-n1", model())
-        assert [each["name"] for each in index_of(tmp_path / "two")[1:]] == [f"l_out-{n}" for n in range(4)]
+        assert [each["name"] for each in index_of(tmp_path / "two")[1:]] == [
+            f"l_out-{n}" for n in range(4)
+        ]
         debugger("ml trace -off")
         assert '"l_out"' in debugger("ml catch diverge two")
         assert debugger.run("-n1", model()).endswith("checked 4 nodes and found nothing")
@@ -119,7 +125,9 @@ def assert_still_serves(folder, model):
 
 def test_the_cap(model, tmp_path):
     assert "it reached its cap of 200 KiB" in record(tmp_path, model(), "-n1", options="-cap 200k")
-    assert 150 << 10 < sum(path.stat().st_size for path in (tmp_path / "good").iterdir()) < 201 << 10
+    assert (
+        150 << 10 < sum(path.stat().st_size for path in (tmp_path / "good").iterdir()) < 201 << 10
+    )
     assert_still_serves(tmp_path, model())
 
 
@@ -173,7 +181,9 @@ def test_another_build_passes_and_a_changed_row_does_not(model, tmp_path, kind, 
     flags = ["-n2", "-p", PROMPT]
     record(tmp_path, path, *flags)
     with compared(tmp_path, "good", path, "-t2", *flags, build="plain") as debugger:
-        assert debugger.report.endswith(f"{len(index_of(tmp_path / 'good')) - 1} nodes and found nothing")
+        assert debugger.report.endswith(
+            f"{len(index_of(tmp_path / 'good')) - 1} nodes and found nothing"
+        )
     layer = 20 if is_trained else 2
     bad = with_changed_row(path, tmp_path / "bad.gguf", f"blk.{layer}.ffn_down.weight", 77)
     with compared(tmp_path, "good", bad, *flags, build="plain") as debugger:

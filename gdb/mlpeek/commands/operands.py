@@ -9,18 +9,18 @@ from functools import partial
 from mlpeek.commands.arguments import Arguments, unquote
 from mlpeek.commands.command import Session
 from mlpeek.errors import NotLoadedError, PeekError
+from mlpeek.native.codec import Format
 from mlpeek.runtimes import GRAPHS, RUNTIMES
 from mlpeek.runtimes.protocol import Census, Inspection, Runtime
 from mlpeek.target.protocol import Subject, Target
-from mlpeek.text import escaped, quoted
-from mlpeek.native.codec import Format
 from mlpeek.target.types import Type
 from mlpeek.target.values import Context, Value
+from mlpeek.text import escaped, quoted
 from mlpeek.views.buffers import container_tensor
-from mlpeek.views.tensor_node import array_node
 from mlpeek.views.node import Node
 from mlpeek.views.slices import parse_slice
 from mlpeek.views.tensor import Pick, Tensor
+from mlpeek.views.tensor_node import array_node
 
 CONTAINER = "container"  # the type name of a C array, or of one of the standard containers
 _MAX_CANDIDATES = 8
@@ -65,7 +65,11 @@ def node_of(target: Target, subject: Subject) -> Node:
 
 
 def inspection_of(target: Target, subject: Subject) -> Inspection | None:
-    return None if subject.view or subject.type_name == CONTAINER else _runtime_of(subject).inspect(target, subject)
+    return (
+        None
+        if subject.view or subject.type_name == CONTAINER
+        else _runtime_of(subject).inspect(target, subject)
+    )
 
 
 def object_operand(session: Session, arguments: Arguments) -> Subject:

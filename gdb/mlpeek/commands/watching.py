@@ -9,7 +9,7 @@ from typing import Any
 from mlpeek.commands.arguments import Arguments, file_name, name_filter, split_word
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.errors import PeekError
-from mlpeek.text import counted, quoted, table
+from mlpeek.text import quoted, table
 from mlpeek.watch.catches import (
     AboveCatch,
     Catch,
@@ -112,7 +112,9 @@ def _catch_diverge(session: Session, arguments: Arguments) -> Report:
     recording = Recording(file_name(word))
     patterns = arguments._replace(rest=rest).words() or recording.patterns
     first = arguments.number("-from-graph", recording.from_graph)
-    return _add(session, DivergeCatch(Scope(patterns, name_filter(patterns), first), recording, tolerance))
+    return _add(
+        session, DivergeCatch(Scope(patterns, name_filter(patterns), first), recording, tolerance)
+    )
 
 
 def _catch_error(session: Session, arguments: Arguments) -> Report:
@@ -195,5 +197,4 @@ COMMANDS = (
     Command("catch list", _list, {}, "none"),
     Command("catch delete", _delete, {}, "none"),
     Command("next", _next, {}, "none", resumes=True),
-
 )

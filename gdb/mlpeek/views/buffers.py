@@ -21,7 +21,10 @@ _LETTERS = {"signed": "i", "unsigned": "u", "float": "f", "bool": "u", "enum": "
 _SPELLINGS = {
     **{f"{kind}{bits}": f"{kind[0]}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
     **{f"float{bits}": f"f{bits}" for bits in (16, 32, 64)},
-    **{"float": "f32", "double": "f64", "half": "f16", "bool": "u8"},
+    "float": "f32",
+    "double": "f64",
+    "half": "f16",
+    "bool": "u8",
     **dict.fromkeys(("ggml_fp16_t", "ggml_half", "_Float16", "__fp16"), "f16"),
     **dict.fromkeys(("bfloat16", "ggml_bf16_t", "__bf16"), "bf16"),
     "float8_e4m3fn": "f8_e4m3",
@@ -67,7 +70,9 @@ def buffer_tensor(
         raise PeekError(f"a row of {format_.name} must be a multiple of {format_.block_size}")
     blocks = [*shape[:-1], shape[-1] // format_.block_size]
     if strides is None:
-        strides = [math.prod(blocks[axis + 1 :]) * format_.block_bytes for axis in range(len(shape))]
+        strides = [
+            math.prod(blocks[axis + 1 :]) * format_.block_bytes for axis in range(len(shape))
+        ]
     if len(strides) != len(shape) or max(map(abs, strides)) >= 2**56:
         raise PeekError(f"give {len(shape)} strides in bytes, one for each dimension")
 

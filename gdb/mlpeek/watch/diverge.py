@@ -116,7 +116,9 @@ class DivergeCatch(ValueCatch):
             note = "; ".join(filter(None, [inputs[given.slot].note, texts[given.slot]]))
             inputs[given.slot] = inputs[given.slot]._replace(note=note)
         if culprit is not None:
-            verdict = Verdict("changed-input", culprit, f"{quoted(culprit)} is not as it was recorded")
+            verdict = Verdict(
+                "changed-input", culprit, f"{quoted(culprit)} is not as it was recorded"
+            )
         elif "not compared" in texts.values():
             verdict = Verdict("diverged", None, "this op, or an input that was not compared")
         else:
@@ -126,7 +128,10 @@ class DivergeCatch(ValueCatch):
             f"{found.mismatches} of {counted(found.count, 'element')} beyond a tolerance of"
             f" {number(allowed)}; {_distance(found)}, most at {at}"
         )
-        nodes = {each.slot: self._passed.get(-1 if each.node is None else each.node) for each in step.inputs()}
+        nodes = {
+            each.slot: self._passed.get(-1 if each.node is None else each.node)
+            for each in step.inputs()
+        }
         details = {
             "difference": _measures(found),
             "tolerance": allowed,

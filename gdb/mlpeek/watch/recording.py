@@ -47,7 +47,7 @@ def rms_of(stats: Stats) -> float:
 
 
 class Recorder:
-    """A node's line is written only after its file, so the index never names one that is not whole."""
+    """A node's line is written after its file, so the index names only whole files."""
 
     def __init__(self, folder: str, scope: Scope, cap: int) -> None:
         self.folder, self._cap = os.path.abspath(folder), cap
@@ -56,7 +56,9 @@ class Recorder:
         try:
             os.makedirs(folder, exist_ok=True)
             if os.listdir(folder):
-                raise PeekError(f"{quoted(folder)} is not empty, and a recording overwrites nothing")
+                raise PeekError(
+                    f"{quoted(folder)} is not empty, and a recording overwrites nothing"
+                )
             self._index = open(os.path.join(folder, INDEX), "xb", buffering=0)  # noqa: SIM115
             chosen = {"patterns": scope.patterns, "from_graph": scope.from_graph}
             self._append({"format": FORMAT, "version": VERSION, **chosen})
@@ -78,8 +80,12 @@ class Recorder:
         self._append(
             {
                 **dict(zip(("graph", "identity", "occurrence"), key_of(step))),
-                **{"node": step.index, "name": step.name, "dtype": tensor.dtype},
-                **{"shape": tensor.shape, "file": os.path.basename(path), "rms": rms_of(stats)},
+                "node": step.index,
+                "name": step.name,
+                "dtype": tensor.dtype,
+                "shape": tensor.shape,
+                "file": os.path.basename(path),
+                "rms": rms_of(stats),
                 "inputs": inputs,
             }
         )
@@ -131,7 +137,14 @@ class Recording:
             for number, line in enumerate(iter(lambda: file.readline(_MAX_LINE), ""), 1):
                 try:
                     self._take(number, line)
-                except (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError):
+                except (
+                    AttributeError,
+                    LookupError,
+                    TypeError,
+                    ValueError,
+                    OverflowError,
+                    RecursionError,
+                ):
                     # A last line with no end was being written when the disk filled or gdb died.
                     if line.endswith("\n") or len(line) == _MAX_LINE or number == 1:
                         raise PeekError(f"line {number} of {quoted(path)} is malformed") from None

@@ -11,8 +11,8 @@ from mlpeek.commands.arguments import name_filter
 from mlpeek.commands.operands import (
     CONTAINER,
     container_value,
-    grid_of,
     graph_node,
+    grid_of,
     identified,
     identify,
     inspection_of,
@@ -26,12 +26,12 @@ from mlpeek.frontends.gdb.printers import child_value
 from mlpeek.frontends.gdb.target import current_target
 from mlpeek.frontends.gdb.values import dereferenced, subject_of, value_for
 from mlpeek.native.tensor import Elements, Encoding, Stats
+from mlpeek.target.protocol import Subject
 from mlpeek.text import quoted
 from mlpeek.views.buffers import buffer_tensor, format_named, items_of
-from mlpeek.views.tensor_node import array_node
-from mlpeek.target.protocol import Subject
 from mlpeek.views.paths import child_at
 from mlpeek.views.tensor import Tensor, naming
+from mlpeek.views.tensor_node import array_node
 
 
 def _is_string(value: gdb.Value) -> bool:
@@ -90,7 +90,10 @@ def _address(value: gdb.Value) -> int:
 
 
 def _count(value: gdb.Value) -> int:
-    if dereferenced(value).type.strip_typedefs().code not in (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_ENUM):
+    if dereferenced(value).type.strip_typedefs().code not in (
+        gdb.TYPE_CODE_INT,
+        gdb.TYPE_CODE_ENUM,
+    ):
         raise PeekError(f"a dimension must be a whole number, and not a `{value.type}`")
     return int(dereferenced(value))
 

@@ -11,12 +11,12 @@ import struct
 
 import gdb
 
+from mlpeek.commands.operands import CONTAINER
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb.layouts import GdbType, struct_type
-from mlpeek.commands.operands import CONTAINER
-from mlpeek.views.buffers import CONTAINERS
 from mlpeek.frontends.gdb.types import PRINTERS, Part, known_part
 from mlpeek.target.protocol import Subject
+from mlpeek.views.buffers import CONTAINERS
 from mlpeek.views.node import Node
 
 _TYPE_NAMES = list(PRINTERS)

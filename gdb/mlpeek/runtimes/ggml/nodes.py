@@ -13,7 +13,6 @@ from mlpeek.runtimes.ggml.execution.current import located_view
 from mlpeek.runtimes.ggml.graph import read_graph
 from mlpeek.runtimes.ggml.grids import any_grid
 from mlpeek.runtimes.ggml.header import Header, read_header
-from mlpeek.runtimes.ggml.library import libraries
 from mlpeek.runtimes.ggml.tensor import sources, tensor_view
 from mlpeek.target.protocol import Subject, Target
 from mlpeek.text import bracketed, byte_size, counted, number, quoted

@@ -5,16 +5,16 @@ from __future__ import annotations
 import functools
 from contextlib import suppress
 
-from mlpeek.runtimes.ggml.execution.plan import inputs_of
-from mlpeek.runtimes.ggml.header import Header
-from mlpeek.views.graph import Input
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Stats
 from mlpeek.runtimes.ggml.execution.explain import explain_node
 from mlpeek.runtimes.ggml.execution.gauge import Measure
+from mlpeek.runtimes.ggml.execution.plan import inputs_of
 from mlpeek.runtimes.ggml.execution.reuse import overwriters
 from mlpeek.runtimes.ggml.execution.run import Run
+from mlpeek.runtimes.ggml.header import Header
 from mlpeek.views.finding import Finding
+from mlpeek.views.graph import Input
 from mlpeek.views.tensor import Tensor
 
 _REUSED = "their memory was reused before they could be checked"
@@ -45,7 +45,7 @@ class NodeStep:
         return self._run.identities[self.index][1]
 
     def inputs(self) -> list[Input]:
-        """A norm that was fused into this node was never written, so its own input stands for it."""
+        """A norm that was fused into this node was never written, so its input stands for it."""
         plan, found = self._run.plan, []
         for slot, address in inputs_of(self._node):
             is_fused = plan.index.get(address) in self._run.fused
