@@ -134,6 +134,7 @@ def test_a_core_compares_with_a_file(fresh_objects):
 
 
 def test_operands_split_at_the_top_level_only(objects):
+    objects("frame function main")
     for operands in (
         '"input","input"',
         "(0, input), product->src[0, 1]",

@@ -6,13 +6,14 @@ import ast
 import math
 import os
 import re
+import struct
 import warnings
 from typing import Any, BinaryIO
 
 from mlpeek.errors import PeekError
 from mlpeek.native.codec import formats
 from mlpeek.native.tensor import MAX_ELEMENTS, MAX_RANK, Encoding
-from mlpeek.target.provenance import DataFile
+from mlpeek.target.provenance import DataFile, Source
 from mlpeek.text import quoted
 from mlpeek.views.tensor import Axis, Storage, Tensor
 
@@ -126,3 +127,19 @@ def npy_tensor(path: str | os.PathLike[str]) -> Tensor:
 def npy_shape(tensor: Tensor) -> tuple[int, ...]:
     """Outermost axis first, which for ggml is the reverse of its own order."""
     return tuple(tensor.inside_out(tensor.shape)[::-1])
+
+
+def write_npy(tensor: Tensor, file: BinaryIO) -> tuple[str, Source]:
+    """In format 1.0. Gives numpy's name for the type, and where the values came from."""
+    with tensor.opened() as (elements, source):
+        code = elements.format.value_code
+        kind = "float" if code in "fd" else "uint" if code.isupper() else "int"
+        size = struct.calcsize(code)
+        dtype = "bool" if tensor.dtype == "bool" else f"{kind}{8 * size}"
+        descr = f"<{dtype[0]}{size}"
+        text = repr({"descr": descr, "fortran_order": False, "shape": npy_shape(tensor)})
+        text += " " * (-(len(text) + 11) % 64) + "\n"  # The data starts on a multiple of 64.
+        file.write(_MAGIC + b"\x01\x00" + struct.pack("<H", len(text)) + text.encode())
+        file.flush()
+        elements.write(file.fileno())
+    return dtype, source
