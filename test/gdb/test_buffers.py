@@ -86,7 +86,8 @@ def test_a_bad_operand_gets_one_line(live, operand, reason):
 def test_print_and_a_watch_window(live):
     assert live.value("grid") == "{{0, 1, 2}, {3, 4, 5}}"
     assert live.value('$ml_view(grid, "f32", 2, 3)').endswith("[[0, 1, 2],\n   [3, 4, 5]]")
-    assert live.value("$ml_absmax(small)") == "4"
+    assert live.value("$ml_absmax(nested)") == "6"
+    assert "$ml_view" in live.error("print $ml_absmax(grid)")
     name = live.mi(r'-var-create - * "$ml_view(grid, \"f32\", 2, 3)"')["name"]
     for step in ("values", "[1]", "[2]"):
         children = live.mi(f'-var-list-children --all-values "{name}"')["children"]

@@ -161,14 +161,15 @@ def test_damaged_recordings(good, model, tmp_path):
 
 
 def test_a_name_from_the_target_makes_a_plain_file_name(tmp_path):
-    commands = ["break ggml_graph_compute"]
-    with hunt(tmp_path, "current", "faults", "log", commands=commands) as debugger:
+    commands = ["set breakpoint pending on", "break ggml_graph_compute"]
+    with hunt(tmp_path, "current", "faults", "none", 0, 0, 0, 1, commands=commands) as debugger:
+        address = debugger.tensors("product-0")[0]["address"]
         for at, byte in enumerate(b"../\x1b[2J;\xff\0"):
-            debugger.poke(f"cgraph->nodes[0]->name[{at}] = {byte}")
+            debugger.poke(f"((struct ggml_tensor *) {address})->name[{at}] = {byte}")
         debugger("ml trace -save odd")
         debugger("delete")
         assert "\x1b" not in debugger("continue")
-    assert index_of(tmp_path / "odd")[1]["file"] == "0001-00000-.._2J_.npy"
+    assert len(list((tmp_path / "odd").glob("0001-*-.._2J_.npy"))) == 1
 
 
 @pytest.mark.matrix

@@ -22,11 +22,13 @@ from mlpeek.commands.operands import (
 )
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console
+from mlpeek.frontends.gdb.layouts import GdbType
 from mlpeek.frontends.gdb.printers import child_value
 from mlpeek.frontends.gdb.target import current_target
 from mlpeek.frontends.gdb.values import dereferenced, subject_of, value_for
 from mlpeek.native.tensor import Elements, Encoding, Stats
 from mlpeek.target.protocol import Subject
+from mlpeek.target.values import NUMBERS
 from mlpeek.text import quoted
 from mlpeek.views.buffers import buffer_tensor, format_named, items_of
 from mlpeek.views.paths import child_at
@@ -45,10 +47,19 @@ def _string(value: gdb.Value) -> str:
     return value.string("utf-8", "replace")
 
 
+def _whole(value: gdb.Value) -> Subject:
+    """gdb gives a function only a pointer to an array's first item."""
+    type_ = value.type.strip_typedefs()
+    item = GdbType(type_.target()) if type_.code == gdb.TYPE_CODE_PTR else None
+    if item and (item.kind == "array" or (item.kind in NUMBERS and item.name != "char")):
+        raise PeekError("a pointer to numbers has no length; give it one with $ml_view")
+    return subject_of(value)
+
+
 def _tensor(value: gdb.Value) -> Tensor:
     if _is_string(value):
         return tensor_named(current_target(), _string(value))
-    return tensor_of(current_target(), subject_of(value))
+    return tensor_of(current_target(), _whole(value))
 
 
 def _stats(value: gdb.Value) -> Stats:
