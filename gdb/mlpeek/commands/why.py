@@ -7,6 +7,7 @@ from typing import Any
 from mlpeek.commands.arguments import Arguments
 from mlpeek.commands.command import Command, Report, Session
 from mlpeek.commands.values import identity, stats_data
+from mlpeek.errors import NotLoadedError, PeekError
 from mlpeek.runtimes import GRAPHS
 from mlpeek.target.protocol import Target
 from mlpeek.views.finding import Evidence
@@ -46,7 +47,10 @@ def _why(session: Session, arguments: Arguments) -> Report:
         late = [] if session.watcher.is_last_current else ["  (the program has run since)"]
         return Report(stop.lines + late, stop.data)
     if not stop:
-        found = GRAPHS.inquest(target)
+        try:
+            found = GRAPHS.inquest(target)
+        except NotLoadedError as error:
+            raise PeekError(f"no catch has stopped the program, and {error}") from None
         stop = Stop(
             "the first NaN or Inf that survives is in"
             if found.output.survey
