@@ -127,7 +127,7 @@ class Debugger:
     def __call__(self, command, **options):
         self.mi(f"-interpreter-exec console {json.dumps(command, ensure_ascii=False)}", **options)
         # Progress shows whenever the machine is slow enough.
-        return re.sub(r".*\(Ctrl-C stops it\)\n", "", self.output).rstrip("\n")
+        return re.sub(r"(?m)^.*\(Ctrl-C stops it\)\n", "", self.output).rstrip("\n")
 
     def run(self, *arguments):
         return self(f"run {shlex.join(map(str, arguments))} </dev/null >program.out 2>program.err")
