@@ -24,7 +24,7 @@ class Host:
         self.listing = json.loads((self.folder / "objects.json").read_text())
 
     def text(self, name, debugger=None):
-        # Through a file, because the parser of MI takes quadratic time over a long text.
+        # Through a file, to keep megabytes of text out of MI.
         command = f"ml ir -json {self.listing['addresses'][name]}"
         (debugger or self.debugger)(f"pipe {command} | tail -n 1 >text.json")
         return json.loads((self.folder / "text.json").read_text())["text"]
