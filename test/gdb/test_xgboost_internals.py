@@ -68,6 +68,17 @@ def test_a_tree(public):
     assert public.value("pointer").endswith(" RegTree, 5 nodes, 3 leaves, depth 2")
 
 
+@pytest.mark.parametrize(
+    ("device", "rows", "reason"),
+    [(0, 2, "it is on a GPU"), (32767, 2, "not yet constructed"), (0, 99, "not yet constructed")],
+)
+def test_only_a_sound_view_is_said_to_be_on_a_gpu(public, device, rows, reason):
+    public.poke(f"slice.device_ = {device}, slice.shape_[0] = {rows}")
+    text = public.value("slice")
+    public.poke("slice.device_ = -1, slice.shape_[0] = 2")
+    assert reason in text
+
+
 def test_a_stale_host_copy_says_so(tmp_path):
     """With no GPU, the flag that a kernel's write would set is set by hand."""
     with Trainer(tmp_path, WHEEL) as trainer:
@@ -91,12 +102,13 @@ def test_expand_entries_in_a_debug_build(tmp_path, model):
         (split,) = trainer.json("ml why")["splits"]
         entry = trainer.value("candidate")
         test = (
-            f"<{split['threshold']:.4g}" if split["threshold"] else f":{{{split['categories'][0]}, "
+            f"<{split['threshold']:.4g}" if split["threshold"] else f":{{{split['categories'][0]}"
         )
         assert re.match(
             rf"node {split['node']}, depth \d: f{split['feature']}{re.escape(test)}", entry
         )
-        assert f"gain={split['gain']:.4g}, left {'[' * (model == 'vector')}(grad=" in entry
+        has_lists = model == "vector" or DEBUG.release >= (3, 5)
+        assert f"gain={split['gain']:.4g}, left {'[' * has_lists}(grad=" in entry
         assert "\n" not in trainer("backtrace 1").partition("\n(More")[0]
 
 
@@ -104,7 +116,7 @@ def test_expand_entries_in_a_debug_build(tmp_path, model):
 def test_a_histogram_sums_to_the_gradients(tmp_path):
     with Trainer(tmp_path, DEBUG) as trainer:
         trainer("set breakpoint pending on")
-        trainer("break xgboost::tree::HistEvaluator::EvaluateSplits")
+        trainer("break evaluate_splits.h:EvaluateSplits")
         trainer.start(MODELS["hist"])
         bins, starts = trainer.saved('$ml_field(hist, "node0")'), trainer.saved("cut.cut_ptrs_")
         gradients = trainer.saved('$ml_field(booster, "gradients")')[:, 0]

@@ -22,6 +22,7 @@ GRADIENT_PAIR, GRAD_STATS = "xgboost::detail::GradientPairInternal", "xgboost::t
 OWN_FLAT = (HOST_DEVICE_VECTOR, SPAN, *RESOURCE_VIEWS)
 
 _WRITTEN_ON_GPU = 2  # GPUAccess::kWrite
+_MAX_GPUS = 256
 _LETTERS = {"signed": "i", "unsigned": "u", "float": "f", "bool": "u", "enum": "u"}
 
 
@@ -93,11 +94,16 @@ def _sizes(value: Value) -> list[int]:
     return [int.from_bytes(raw[at : at + 8], "little") for at in range(0, len(raw), 8)]
 
 
-def _viewed(view: Value) -> Tensor:
-    device = view["device_"]
+def _require_host(device: Value) -> None:
     kind = device.get("device")  # Before 2.1 it is only an ordinal, which is -1 for the host.
-    if int(kind) if kind else int(device) >= 0:
+    ordinal = int(device["ordinal"] if kind else device)
+    if int(kind) if kind else ordinal >= 0:
+        is_known = not kind or int(kind) in kind.type.enumerators().values()
+        expect(is_known and ordinal < _MAX_GPUS, "it is corrupt, or not yet constructed")
         raise OnGpuError("it is on a GPU")
+
+
+def _viewed(view: Value) -> Tensor:
     array, shape, strides = array_of(view["data_"]), _sizes(view["shape_"]), _sizes(view["stride_"])
     reach = sum((count - 1) * step for count, step in zip(shape, strides))
     expect(
@@ -105,6 +111,7 @@ def _viewed(view: Value) -> Tensor:
         "its shape does not fit its data, or it is not yet constructed",
     )
     expect(max(shape, default=0) <= MAX_ELEMENTS, "its shape is corrupt")
+    _require_host(view["device_"])  # Last, since a local holds anything until it is constructed.
     return tensor_over(array, shape, strides)
 
 
