@@ -49,6 +49,8 @@ def test_trees_equal_xgboosts_dump(trainer, model):
     assert (fields["rounds"], fields["trees"], fields["features"]) == (3, trees, 5)
     assert fields["objective"] == ("multi:softprob" if trees != 3 else "reg:squarederror")
     assert ("dart_weights" in fields) == (model == "dart")
+    if model == "dart":
+        assert trainer.value('$ml_field(booster, "parameters.rate_drop")') == "0.5"
 
 
 def test_vector_leaves(trainer):
@@ -61,6 +63,9 @@ def test_vector_leaves(trainer):
         has_stats = "cover" in trainer.dump()
         assert (text if has_stats else trainer("ml trees booster")) == trainer.dump()
     assert trainer.fields("booster")["rounds"] == 3
+    parameters = trainer.fields("booster", depth=2)["parameters"]
+    assert parameters["num_target"] == 4
+    assert re.search(r"\d", str(parameters["base_score"]))
     assert_matrix_is_the_input(trainer)
 
 
@@ -130,6 +135,12 @@ def test_one_tree_files_and_graphviz(debian):
     nodes = "".join(trees).count("\n")
     assert (drawn.count("\nnode "), drawn.count("\nedge ")) == (nodes, nodes - 3)
     assert "größe<" in drawn
+
+
+def test_a_tree_prints_in_an_ascii_locale(debian):
+    debian.train(MODELS["categorical"])
+    debian("set charset ASCII")
+    assert r"[gr\u00f6\u00dfe<" in debian.value('$ml_field(booster, "model[0]")')
 
 
 def test_the_variables_view_opens_down_to_a_leaf(debian):

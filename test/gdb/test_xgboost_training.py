@@ -2,10 +2,12 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 from boosting import DEBIAN, MODELS, Trainer, builds
-from debugger import ROOT, fixture
+from debugger import ROOT, Debugger, fixture
+from packages import XGBOOST
 
 
 @pytest.fixture(scope="module", params=builds(quick=[DEBIAN]))
@@ -86,6 +88,14 @@ def test_a_nan_gradient_is_caught_with_its_row(trainer, arguments, row, target):
     assert f"NaN in the gradients of round 0, first in row {row}" in trainer.start(arguments)
     why = trainer.json("ml why")
     assert (why["row"], why["target"], why["culprit"]) == (row, target, "base_margin")
+
+
+def test_a_nan_that_only_the_leaves_would_get_is_caught(tmp_path):
+    with Debugger(tmp_path, sys.executable) as debugger:
+        debugger(f"set environment PYTHONPATH={XGBOOST}")
+        debugger("ml catch nan")
+        output = debugger.run(ROOT / "test/fixtures/xgboost_reduced.py")
+        assert "NaN in the gradients of round 0, first in row 13, target 2" in output
 
 
 def test_clean_training_never_stops(trainer):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import array
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 from mlpeek.errors import PeekError
@@ -121,18 +121,22 @@ class Booster:
         expect(not weights.length % (self.features + 1), "its weights do not match its features")
         return weights, weights.length // (self.features + 1)
 
-    @functools.cached_property
-    def feature_list(self) -> list[Feature]:
+    def _features(self, show: Callable[[str], str]) -> list[Feature]:
         """Empty unless the booster has names or types."""
         names, types = (strings(self.learner[f"feature_{part}_"]) for part in ("names", "types"))
         count = max(len(names), len(types))
         names += (f"f{index}" for index in range(len(names), count))
         types += ["q"] * (count - len(types))
-        return [Feature(printable(name), kind) for name, kind in zip(names, types)]
+        return [Feature(show(name), kind) for name, kind in zip(names, types)]
+
+    def feature_name(self, index: int) -> str:
+        names = self.learner["feature_names_"].array()
+        return printable(names.at(index).text()) if index < names.length else f"f{index}"
 
     @functools.cached_property
     def style(self) -> Style:
-        return Style(self.feature_list, with_stats=True)
+        """For printers, whose text gdb must be able to encode in any locale."""
+        return Style(self._features(escaped), with_stats=True)
 
     def _linear_lines(self) -> Iterator[str]:
         weights, groups = self.linear_weights()
@@ -149,4 +153,4 @@ class Booster:
         if not self.trees:
             raise PeekError(f"it has no trees: {self.summary}")
         addresses = self.trees.unpacked("Q")
-        return Forest(addresses, tree_reader(self.library), self.feature_list)
+        return Forest(addresses, tree_reader(self.library), self._features(printable))

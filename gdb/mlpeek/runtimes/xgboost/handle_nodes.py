@@ -19,7 +19,7 @@ from mlpeek.runtimes.xgboost.nodes import (
 )
 from mlpeek.runtimes.xgboost.trees import tree_node, tree_reader
 from mlpeek.target.values import Array, Value
-from mlpeek.text import counted, escaped, number
+from mlpeek.text import bracketed, counted, escaped, number
 from mlpeek.views.node import Child, Children, Display, Node, Single, child_text, sequence
 from mlpeek.views.tensor import Tensor
 from mlpeek.views.tensor_node import array_node
@@ -33,7 +33,16 @@ def _parameter_structs(booster: Booster) -> Iterator[Value | None]:
     if booster.gbm:
         yield from (booster.gbm.get(name) for name in ("tparam_", "tree_param_", "param_"))
         yield booster.gbm["model_"].get("param")
-        yield booster.gbm.get("dparam_") if booster.kind == "dart" else None
+        yield booster.gbm.get("dparam_")
+
+
+def _fitted_parameters(booster: Booster) -> Children:
+    """From 3.5 on, tparam_ keeps what was asked for, and the model may have worked out others."""
+    state = booster.learner.get("model_state_")
+    if state and (scores := state["base_score_value_"].array().unpacked("f")):
+        yield "base_score", bracketed(map(number, scores))
+        for name in ("num_class", "num_target", "boost_from_average"):
+            yield name, int(state[name])
 
 
 def _parameters(booster: Booster) -> dict[str, Child]:
@@ -43,6 +52,7 @@ def _parameters(booster: Booster) -> dict[str, Child]:
         if not is_set or int(is_set):
             skip = [n for n in struct.type.fields if n[-1] == "_" or n.startswith(_NOT_PARAMETERS)]
             found.update(members(struct, skip))
+    found.update(_fitted_parameters(booster))
     # 1.7 keeps the trees' parameters as the user gave them.
     given = booster.gbm and booster.gbm.get("cfg_")
     for pair in given.array().values() if given else ():

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Elements
-from mlpeek.native.trees import Feature, Tree
+from mlpeek.native.trees import Tree
 from mlpeek.runtimes.xgboost.arrays import tensor_of
 from mlpeek.runtimes.xgboost.booster import (
     BOOSTER,
@@ -44,7 +44,7 @@ class _Batch(NamedTuple):
 
     first: int | None  # the number that the first will have in the model
     vector: int | None  # the address of the std::vector that owns them; None for a single tree
-    features: Sequence[Feature]
+    learner: int | None  # its address
 
 
 def _this(hit: Hit) -> Value:
@@ -67,12 +67,12 @@ def _gbm_on_stack(hit: Hit) -> Value | None:
 def _batch_in_progress(hit: Hit, tree: Tree) -> _Batch:
     """For hooks that came late. Which of several groups is growing cannot be told."""
     if not (gbm := _gbm_on_stack(hit)):
-        return _Batch(None, None, ())
+        return _Batch(None, None, None)
     is_only = (
         targets_of(gbm) == tree.width and int(gbm["model_"]["param"]["num_parallel_tree"]) == 1
     )
     first = trees_of(gbm["model_"]).length if is_only else None
-    return _Batch(first, None, Booster(hit.target(), owner_of(gbm)).feature_list)
+    return _Batch(first, None, owner_of(gbm))
 
 
 def _number(target: Target, batch: _Batch, address: int) -> int | None:
@@ -84,7 +84,7 @@ def _number(target: Target, batch: _Batch, address: int) -> int | None:
     return None
 
 
-def _split(tree: Tree, number: int | None, at: int, features: Sequence[Feature]) -> Split:
+def _split(tree: Tree, number: int | None, at: int, booster: Booster | None) -> Split:
     node = tree.nodes[at]
     children = (tree.nodes[node.left], tree.nodes[node.right])
     left, right = (child.weights[: tree.weight_width] for child in children)
@@ -92,7 +92,7 @@ def _split(tree: Tree, number: int | None, at: int, features: Sequence[Feature])
         tree=number,
         node=at,
         feature=node.feature,
-        name=features[node.feature].name if node.feature < len(features) else f"f{node.feature}",
+        name=booster.feature_name(node.feature) if booster else f"f{node.feature}",
         threshold=None if node.is_categorical else node.threshold,
         categories=categories_in(node.categories[: node.category_words])
         if node.is_categorical
@@ -113,13 +113,10 @@ def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> d
 
     def batch_begins(hit: Hit) -> bool:
         gbm = _this(hit)
-        booster = Booster(hit.target(), owner_of(gbm))
         group, size = hit.argument(3) % 2**32, int(gbm["model_"]["param"]["num_parallel_tree"])
         has_positions = "HostDeviceVector<int>" in hit.target().function_at(hit.address())
         first = trees_of(gbm["model_"]).length + group * size
-        batches[hit.thread_id()] = _Batch(
-            first, hit.argument(4 + has_positions), booster.feature_list
-        )
+        batches[hit.thread_id()] = _Batch(first, hit.argument(4 + has_positions), owner_of(gbm))
         expanding.discard(hit.thread_id())
         return False
 
@@ -127,10 +124,13 @@ def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> d
         expanding.discard(hit.thread_id())
         target = hit.target()
         tree = tree_reader(library_of(target, address))(address)
-        batch = batches.get(hit.thread_id()) or _batch_in_progress(hit, tree)
-        number, features = _number(target, batch, address), batch.features
+        batch = batches.get(hit.thread_id())
+        if not batch or (number := _number(target, batch, address)) is None:
+            batch = _batch_in_progress(hit, tree)
+            number = batch.first
+        booster = Booster(target, batch.learner) if batch.learner else None
         parents = dict.fromkeys(tree.nodes[at].parent for at in range(before, tree.node_count))
-        return on_splits([_split(tree, number, at, features) for at in parents])
+        return on_splits([_split(tree, number, at, booster) for at in parents])
 
     def expands(hit: Hit) -> bool:
         if hit.thread_id() not in expanding:  # One of these functions may call another.
@@ -165,10 +165,15 @@ def _gradients(hit: Hit) -> Gradients:
     target, gbm = hit.target(), _this(hit)
     own = gbm.context.find(BOOSTER).fields["gpair_"].type
     given = Value(gbm.context, own, hit.argument(2))
+    tensor = tensor_of(given.get("gpair") or given)
+    # An objective that chooses splits by a reduced gradient gives the whole one too.
+    if for_leaves := given.get("value_gpair"):
+        whole = tensor_of(for_leaves)
+        tensor = whole if whole.elements and not whole.read(Elements.is_finite) else tensor
     return Gradients(
         rounds_of(gbm["model_"]),
         targets_of(gbm),
-        tensor_of(given.get("gpair") or given),
+        tensor,
         functools.partial(_row_facts, target, hit.argument(1)),
     )
 
