@@ -9,7 +9,7 @@ DWARF_LIBS ?= -ldwarf
 # Contraction is safe here (see lib/codec/decoder.h); -ffast-math would not be.
 LIBRARY_FLAGS := -std=c11 -D_GNU_SOURCE -Iinclude -Ilib $(WARNINGS) -fPIC -fvisibility=hidden \
                  -pthread -ffp-contract=fast $(DWARF_FLAGS)
-LIBRARY_LIBS := $(DWARF_LIBS) -lelf -lz -lm -pthread
+LIBRARY_LIBS := $(DWARF_LIBS) -lelf -lpng -lz -lm -pthread
 
 ARCH ?= $(shell uname -m)
 ISAS := baseline $(if $(filter x86_64,$(ARCH)),avx2 avx512)

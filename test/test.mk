@@ -178,6 +178,7 @@ bench: $(BUILD)/bench-decode $(call programs,current,large) \
        $(call programs,xgboost,boosting) $(XGBOOST)/ready $(RELAY)/ready
 	$(BUILD)/bench-decode
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/inspecting.py
+	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/comparing.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/hunt.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/ir.py
 	PYTHONPATH=test/gdb $(PACKAGES) $(VENV)/bin/python test/bench/relay.py

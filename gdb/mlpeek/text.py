@@ -35,6 +35,15 @@ def number(value: float) -> str:
     return f"{value:.{settings.current[settings.PRECISION]}g}"
 
 
+def distinct_numbers(values: Sequence[float]) -> list[str]:
+    """With more digits than `precision`, if it takes more to tell them apart."""
+    texts, digits = [number(value) for value in values], settings.current[settings.PRECISION]
+    while len(set(texts)) < len(set(values)) and digits < 17:
+        digits += 1
+        texts = [f"{value:.{digits}g}" for value in values]
+    return texts
+
+
 def bracketed(items: Iterable[object]) -> str:
     return f"[{', '.join(map(str, items))}]"
 

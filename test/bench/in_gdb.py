@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import time
 
 import gdb
@@ -11,12 +12,13 @@ import numpy as np
 CHUNK = 256 << 10
 
 
-def best_of(repeats, work):
+def best_of(repeats, work, after=lambda: None):
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
+        after()
     print(json.dumps(min(times)))
 
 
@@ -44,6 +46,47 @@ def numpy_stats(expression, repeats=5):
             means.append(values.mean())
 
     best_of(repeats, work)
+
+
+def f32_chunks(expression):
+    tensor = gdb.parse_and_eval(expression)
+    start, size, read = (
+        int(tensor["data"]),
+        int(tensor["nb"][3]),
+        gdb.selected_inferior().read_memory,
+    )
+    for offset in range(0, size, CHUNK):
+        yield np.frombuffer(read(start + offset, min(CHUNK, size - offset)), np.float32)
+
+
+def numpy_diff(actual, expected, repeats=3):
+    """Exact mismatches, the largest error and the sums for NMSE and cosine, all in f32."""
+
+    def work():
+        mismatches, largest, sums = 0, 0, np.zeros(4)
+        for a, e in zip(f32_chunks(actual), f32_chunks(expected)):
+            error = np.abs(a - e)
+            mismatches += np.count_nonzero(a != e)
+            largest = max(largest, error[error.argmax()])
+            sums += (error @ error, a @ a, e @ e, a @ e)
+
+    best_of(repeats, work)
+
+
+def numpy_histogram(expression, repeats=3):
+    """One pass for the range, and one for the counts."""
+
+    def work():
+        ends = np.array([(chunk.min(), chunk.max()) for chunk in f32_chunks(expression)])
+        whole = ends.min(), ends.max()
+        sum(np.histogram(chunk, 32, whole)[0] for chunk in f32_chunks(expression))
+
+    best_of(repeats, work)
+
+
+def new_file(text, path, repeats=3):
+    """Times a command that writes a file, which is deleted between the runs."""
+    best_of(repeats, lambda: gdb.execute(text, to_string=True), after=lambda: os.unlink(path))
 
 
 def bare_read(ranges, repeats=5):

@@ -5,7 +5,7 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/mlpeek
 digest = $(shell ($(1)) 2>/dev/null | cksum | cut -d' ' -f1)
 
 APT_PACKAGES := build-essential gdb gdbserver graphviz check libelf-dev python3-venv cmake ninja-build \
-                libxgboost-dev libdmlc-dev libdwarf-dev zlib1g-dev clang dwz llvm
+                libxgboost-dev libdmlc-dev libdwarf-dev zlib1g-dev libpng-dev clang dwz llvm
 
 .PHONY: setup
 setup:

@@ -13,12 +13,19 @@ from mlpeek.target.situation import Situation
 from mlpeek.watch.watcher import Watcher
 
 
+class Screen(NamedTuple):
+    columns: int
+    has_colour: bool
+
+
 class Session(Protocol):
     @property
     def watcher(self) -> Watcher: ...
 
     def resume(self) -> None:
         """Returns when the program has stopped again."""
+
+    def screen(self) -> Screen: ...
 
     def target(self) -> Target: ...
 

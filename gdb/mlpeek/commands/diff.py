@@ -10,7 +10,7 @@ from mlpeek.commands.operands import slice_option, tensor_operand
 from mlpeek.commands.values import identity, marked
 from mlpeek.errors import PeekError
 from mlpeek.native.tensor import Elements
-from mlpeek.text import bracketed, counted, number, table
+from mlpeek.text import bracketed, counted, distinct_numbers, number, table
 from mlpeek.views.difference import Difference, compare, paired, same_shape
 from mlpeek.views.npy import npy_tensor
 from mlpeek.views.slices import selection_text
@@ -33,21 +33,12 @@ def _operands(session: Session, arguments: Arguments) -> tuple[Tensor, Tensor]:
     return part, expected
 
 
-def _told_apart(actual: float, expected: float) -> str:
-    """With more digits than `precision` if that is what it takes."""
-    texts = [number(actual), number(expected)]
-    digits = len(texts[0])
-    while texts[0] == texts[1] and digits <= 17:
-        texts, digits = [f"{actual:.{digits}g}", f"{expected:.{digits}g}"], digits + 1
-    return " vs ".join(texts)
-
-
 def _place(coordinates: list[int], actual: Tensor, expected: Tensor) -> str:
     """Such as `at [37, 0]: 0.5 vs 0.25`."""
     own = actual.sliced(coordinates)
     other = expected.sliced(paired(coordinates, actual, expected, 0))
-    values = _told_apart(own.read(Elements.values)[0], other.read(Elements.values)[0])
-    return f"at {bracketed(own.stored_coordinates(0))}: {values}"
+    values = distinct_numbers(own.read(Elements.values) + other.read(Elements.values))
+    return f"at {bracketed(own.stored_coordinates(0))}: {' vs '.join(values)}"
 
 
 def _rows(found: Difference, actual: Tensor, expected: Tensor) -> list[tuple[str, str]]:

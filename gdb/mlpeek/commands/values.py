@@ -45,7 +45,7 @@ def stats_data(found: Survey) -> dict[str, Any]:
     }
 
 
-def _heading(tensor: Tensor, *, is_slice: bool) -> str:
+def sliced_heading(tensor: Tensor, *, is_slice: bool) -> str:
     return f"{tensor.title}, the slice {selection_text(tensor)}" if is_slice else heading(tensor)
 
 
@@ -79,7 +79,7 @@ def _stats(session: Session, arguments: Arguments) -> Report:
     if stats.elements > stats.nonfinite:
         rows += [(name, number(getattr(stats, name))) for name in _MEASURES]
     lines = [*table(rows), *filter(None, [source_text(found.source)])]
-    first_line = _heading(tensor, is_slice="-slice" in arguments.options)
+    first_line = sliced_heading(tensor, is_slice="-slice" in arguments.options)
     return marked(tensor, Report([first_line, *(f"  {line}" for line in lines)], stats_data(found)))
 
 
@@ -138,7 +138,7 @@ def _print(session: Session, arguments: Arguments) -> Report:
                 tensor, items, is_slice = tensor.sliced(tensor.inside_out(window)), items + 1, True
         text = llama_text(tensor, items).rstrip("\n") if is_llama else values_text(tensor, items)
         values = _shown_values(tensor, items) if "-json" in arguments.options else None
-    first_line = [_heading(tensor, is_slice=is_slice), *notes, source_text(source)]
+    first_line = [sliced_heading(tensor, is_slice=is_slice), *notes, source_text(source)]
     data = {**identity(tensor), "slice": selection_text(tensor), "source": source.kind}
     lines = [text] if is_llama else [", ".join(filter(None, first_line)), text]
     return marked(tensor, Report(lines, {**data, "values": values}))

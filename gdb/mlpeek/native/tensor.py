@@ -170,6 +170,18 @@ class Elements:
         self._call("compare", byref(expected._tensor), expected._reader, tolerance, result)
         return _DIFFERENCE.unpack(result.raw)
 
+    def histogram(self, width: float, first: int, bins: int) -> list[int]:
+        """Bin k starts at (first + k) * width."""
+        counts = (c_int64 * bins)()
+        self._call("histogram", struct.pack("d2q", width, first, bins), counts)
+        return counts[:]
+
+    def extremes(self, columns: int, rows: int, centre: float, cells: int) -> list[float]:
+        """For each of the cells, of so many columns and rows, its most extreme element."""
+        found = (c_double * cells)()
+        self._call("extremes", struct.pack("2qd", columns, rows, centre), found)
+        return found[:]
+
     def values(self) -> tuple[float, ...]:
         layout = struct.Struct(f"{self.count}{self.format.value_code}")
         result = ctypes.create_string_buffer(layout.size)

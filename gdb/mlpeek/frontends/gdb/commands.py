@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import inspect
 from contextlib import nullcontext
 
@@ -39,6 +40,12 @@ def _completions(typed: str, word: str, candidates: list[str]) -> list[str]:
     return sorted({candidate[kept:] for candidate in candidates if candidate.startswith(typed)})
 
 
+def _file_completions(typed: str, word: str | None) -> list[str]:
+    """gdb's own would take the options before a name for part of it."""
+    paths = [] if word is None else glob.glob(glob.escape(typed) + "*")
+    return _completions(typed, word or "", [path for path in paths if path.isprintable()])
+
+
 class _Subcommand(gdb.Command):
     def __init__(self, command: Command) -> None:
         self.__doc__ = inspect.getdoc(command.run)
@@ -67,13 +74,13 @@ class _Subcommand(gdb.Command):
         if last.startswith("-") and not self._command.parse(before).rest:
             return _completions(last, word or "", list(self._command.all_options))
         if self._command.options.get(before.rpartition(" ")[2]) in ("FILE", "NPY", "PNG"):
-            return gdb.COMPLETE_FILENAME
+            return _file_completions(last, word)
         rest, kind = self._command.parse(text).rest, self._command.operands
         if kind == "file and tensor":
             file, rest = split_word(rest)
             kind = "file" if not rest and (last or not file) else "tensor"
         if kind == "file":
-            return gdb.COMPLETE_FILENAME
+            return _file_completions(last, word) if before else gdb.COMPLETE_FILENAME
         rest = split_operands(rest)[-1]
         if kind == "tensor" and not rest.startswith('"'):
             return gdb.COMPLETE_EXPRESSION

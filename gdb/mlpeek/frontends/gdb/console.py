@@ -11,18 +11,29 @@ from contextlib import contextmanager, nullcontext
 import gdb
 
 from mlpeek import progress
+from mlpeek.commands.command import Screen
 from mlpeek.errors import PeekError
 
 _ALARMING = re.compile(r'"(?:\\.|[^"\\])*"|((?:NaN|[-+]Inf)=\d+|-?\b(?:nan|inf)\b(?=[],]))')
 _QUIET_SECONDS = 0.5
+_USUAL_COLUMNS = 80
 
 
 def _is_terminal() -> bool:
     return os.isatty(1) and os.environ.get("TERM") != "dumb"
 
 
+def _is_styled() -> bool:
+    return _is_terminal() and bool(gdb.parameter("style enabled"))
+
+
+def screen() -> Screen:
+    width = gdb.parameter("width")
+    return Screen(width if isinstance(width, int) and width else _USUAL_COLUMNS, _is_styled())
+
+
 def write(text: str, *, from_tty: bool) -> None:
-    if from_tty and _is_terminal() and gdb.parameter("style enabled"):
+    if from_tty and _is_styled():
         text = _ALARMING.sub(lambda m: f"\033[31m{m[1]}\033[m" if m[1] else m[0], text)
     gdb.write(text)
 

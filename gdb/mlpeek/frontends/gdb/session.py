@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gdb
 
+from mlpeek.commands.command import Screen
 from mlpeek.errors import PeekError
 from mlpeek.frontends.gdb import console, stacks
 from mlpeek.frontends.gdb.hooks import GdbHooks
@@ -44,6 +45,9 @@ class GdbSession:
     def resume(self) -> None:
         with stacks.switching(allowed=False):
             gdb.execute("continue")
+
+    def screen(self) -> Screen:
+        return console.screen()
 
     def target(self) -> GdbTarget:
         return current_target()
