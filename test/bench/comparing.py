@@ -15,6 +15,8 @@ def run(debugger):
     own = measure(debugger, "command", "ml diff tensors[0], tensors[1]")
     peer = measure(debugger, "numpy_diff", "tensors[0]", "tensors[1]")
     report("ml diff, two tensors", milliseconds(own), beside("numpy", peer, own), "5x")
+    peer = measure(debugger, "lean_numpy_diff", "tensors[0]", "tensors[1]")
+    report("", "", beside("numpy, blind to NaN, in f32", peer, own))
     own = measure(debugger, "command", "ml plot -hist tensors[0]")
     peer = measure(debugger, "numpy_histogram", "tensors[0]")
     report("ml plot -hist", milliseconds(own), beside("numpy", peer, own), "5x")

@@ -60,7 +60,23 @@ def f32_chunks(expression):
 
 
 def numpy_diff(actual, expected, repeats=3):
-    """Exact mismatches, the largest error and the sums for NMSE and cosine, all in f32."""
+    """The answers of `ml diff`: a tolerance, NaN and Inf set apart, and sums in f64."""
+
+    def work():
+        mismatches, largest, sums = 0, 0, np.zeros(4)
+        for a, e in zip(f32_chunks(actual), f32_chunks(expected)):
+            mismatches += a.size - np.count_nonzero(np.isclose(a, e, 0, 0, equal_nan=True))
+            finite = np.isfinite(a) & np.isfinite(e)
+            a, e = ((x if finite.all() else x[finite]).astype(np.float64) for x in (a, e))
+            error = np.abs(a - e)
+            largest = max(largest, error[error.argmax()])
+            sums += (error @ error, a @ a, e @ e, a @ e)
+
+    best_of(repeats, work)
+
+
+def lean_numpy_diff(actual, expected, repeats=3):
+    """The least that would do: no tolerance, no care for NaN, and sums in f32."""
 
     def work():
         mismatches, largest, sums = 0, 0, np.zeros(4)
