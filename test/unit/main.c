@@ -31,7 +31,7 @@ int main(void)
         void (*add)(TCase *tests);
     } parts[] = {
         {"codec", add_codec_tests}, {"trees", add_trees_tests},   {"walk", add_walk_tests},
-        {"stats", add_stats_tests}, {"memory", add_memory_tests},
+        {"stats", add_stats_tests}, {"memory", add_memory_tests}, {"compare", add_compare_tests},
     };
     Suite *suite = suite_create("libmlpeek");
     for (size_t i = 0; i < sizeof parts / sizeof parts[0]; i++) {

@@ -11,6 +11,7 @@
 void add_codec_tests(TCase *tests);
 void add_walk_tests(TCase *tests);
 void add_stats_tests(TCase *tests);
+void add_compare_tests(TCase *tests);
 void add_trees_tests(TCase *tests);
 void add_memory_tests(TCase *tests);
 
