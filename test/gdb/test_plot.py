@@ -172,9 +172,9 @@ def test_colour_and_width_follow_the_settings(tmp_path):
                 output += data
     coloured, plain = output.decode().partition("FIRST")[2].split("SECOND")
     assert "48;5;" in coloured and "48;5;" not in plain
-    for text in (coloured, plain):
-        rows = [line for line in re.sub("\033.*?m", "", text).splitlines() if "|" in line]
-        assert len(rows) == 7 and all("N" in row and 40 < len(row) < 50 for row in rows)
+    rows = re.findall(r".*\|", plain)
+    assert len(rows) == 7 and all("N" in row and 40 < len(row) < 50 for row in rows)
+    assert re.findall(r".*\|", re.sub("\033.*?m", "", coloured)) == rows
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,8 @@ START_TEST(each_cell_keeps_what_most_needs_to_be_seen)
         ASSERT_OK(mlpeek_tensor_extremes(&tensor, &reader, &cells, extremes));
         ck_assert_double_nan(extremes[0]);
         const double others[] = {-INFINITY, 10, 10, 10, -11};
-        ck_assert_mem_eq(extremes + 1, others, sizeof others);
+        for (int i = 0; i < 5; i++)
+            ck_assert_double_eq(extremes[i + 1], others[i]);
     }
 }
 

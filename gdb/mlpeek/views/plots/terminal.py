@@ -11,7 +11,7 @@ from mlpeek.views.plots.histogram import Histogram
 _SHADES = "@Oo-.+xX#"  # round below zero, crossed above it
 _LEVELS = len(_SHADES) // 2
 # Of xterm's 256: blue through white to red.
-_BACKGROUNDS = (19, 27, 75, 153, 255, 224, 210, 196, 124)
+_COLOURS = (19, 27, 75, 153, 255, 224, 210, 196, 124)
 # Each one's letter, text colour and background.
 _NONFINITE = {"nan": ("N", 231, 16), "inf": ("I", 16, 226), "-inf": ("i", 16, 40)}
 _NAMES = {"nan": "NaN", "inf": "+Inf", "-inf": "-Inf"}
@@ -19,15 +19,19 @@ _TICK_EVERY = 8
 _MAX_CELL_WIDTH = 4
 
 
+def _painted(text: str, foreground: int, background: int, *, in_colour: bool) -> str:
+    return f"\033[38;5;{foreground};48;5;{background}m" * in_colour + text
+
+
 def _shade(level: int, width: int, *, in_colour: bool) -> str:
-    if in_colour:
-        return f"\033[48;5;{_BACKGROUNDS[level + _LEVELS]}m{' ' * width}"
-    return _SHADES[level + _LEVELS] * width
+    """In colour its characters are unseen, but they remain in a log or a copy."""
+    colour = _COLOURS[level + _LEVELS]
+    return _painted(_SHADES[level + _LEVELS] * width, colour, colour, in_colour=in_colour)
 
 
 def _mark(kind: str, width: int, *, in_colour: bool) -> str:
-    letter, text, background = _NONFINITE[kind]
-    return f"\033[38;5;{text};48;5;{background}m" * in_colour + letter * width
+    letter, foreground, background = _NONFINITE[kind]
+    return _painted(letter * width, foreground, background, in_colour=in_colour)
 
 
 def _ruler(heat: HeatMap, cell_width: int) -> str:
@@ -60,7 +64,11 @@ def heat_map_lines(heat: HeatMap, columns: int, *, in_colour: bool) -> list[str]
     zero = f"{_shade(0, 1, in_colour=in_colour)}{reset} 0"
     marks = (f"{_mark(kind, 1, in_colour=in_colour)}{reset} {_NAMES[kind]}" for kind in _NONFINITE)
     ruler = " " * (margin + 2) + _ruler(heat, width)
-    return [line for line in (ruler, *rows, "   ".join([scale, zero, *marks]), heat.caption) if line.strip()]
+    return [
+        line
+        for line in (ruler, *rows, "   ".join([scale, zero, *marks]), heat.caption)
+        if line.strip()
+    ]
 
 
 def histogram_lines(histogram: Histogram, columns: int) -> list[str]:
