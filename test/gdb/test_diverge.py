@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 from debugger import Debugger, fixture
 from hunting import has_exited, hunt, seeded
-from real_model import PROMPT, real_model
+from real_model import real_model
+
+# Rounding grows far more with such a prompt than with plain words.
+CODE = "def fib(n): return n if n < 2 else fib(n-1) + fib(n-2) # Ausgabe: 55, weil 1234567890"
 
 
 def record(folder, model, *flags, options=""):
@@ -179,7 +182,7 @@ def test_another_build_passes_and_a_changed_row_does_not(model, tmp_path, kind, 
     """The other build has other kernels, and does not repack."""
     source = real_model() if is_trained else model()
     path = source if kind == "F16" else models.quantize(source, tmp_path / "good.gguf", kind)
-    flags = ["-n2", "-p", PROMPT]
+    flags = ["-n2", "-p", CODE]
     record(tmp_path, path, *flags)
     with compared(tmp_path, "good", path, "-t2", *flags, build="plain") as debugger:
         assert debugger.report.endswith(

@@ -70,7 +70,10 @@ def _list(session: Session, arguments: Arguments) -> Report:
         for each in runtime.listed(session.target(), gaps)
         if passes(each.name)
     ]
-    rows += [(f"{each.address:#x}", quoted(each.name), each.type, each.text) for each in others]
+    rows += [
+        (f"{each.address:#x}", each.name and quoted(each.name), each.type, each.text)
+        for each in others
+    ]
     objects += [
         {key: getattr(each, key) for key in ("kind", "name", "address", "type")} for each in others
     ]

@@ -17,6 +17,8 @@ from mlpeek.watch.watch import Scope, Stop
 
 # Rounding grows from layer to layer, so the tolerance grows with what the nodes before have shown.
 _LEAST, _PER_DRIFT, _MOST = 0.05, 10, 0.5
+# Between builds, a trained and quantized model has reached 1.2 and 25.
+_SPREAD_PER_DRIFT, _PEAK_PER_DRIFT = 5, 60
 _SAME_STATISTICS = 1e-9
 
 
@@ -69,32 +71,41 @@ class DivergeCatch(ValueCatch):
             return "the recording has no such nodes"
         return "" if entry.shape == step.written().shape else "the recording has other shapes"
 
-    def _allowed(self) -> float:
-        if self._tolerance is not None:
-            return self._tolerance
-        return min(_LEAST + _PER_DRIFT * self._drift, _MOST)
-
-    def _test(self, step: Step) -> Stop | None:
-        key, tensor = key_of(step), step.written()
-        entry, allowed = self._recording.entries[key], self._allowed()
-        self._met.add(key)
-        if self._passed_in != step.graph:
-            self._passed, self._passed_in = {}, step.graph
-        is_index = tensor.storage().encoding.format.is_integer
-        allowed *= not is_index
+    def _compare(self, step: Step, entry: Entry, allowed: float) -> Difference:
         path = os.path.join(self._recording.folder, entry.file)
         try:
-            found = compare(tensor, npy_tensor(path), allowed * entry.rms, allowed)
+            return compare(step.written(), npy_tensor(path), allowed * entry.rms, allowed)
         except PeekError as error:
             self._stopped_in.add(step.graph)
             raise PeekError(f"cannot compare {quoted(step.name)}: {error}") from None
-        self._passed[step.index] = found
+
+    def _is_rounding(self, step: Step, entry: Entry, found: Difference) -> bool:
+        """Attention can turn small differences into large ones for one token, but not for all."""
+        if any(self._compared_input(given, entry)[1] for given in step.inputs()):
+            return False
+        return (
+            math.sqrt(found.nmse) <= _LEAST + _SPREAD_PER_DRIFT * self._drift
+            and not self._compare(step, entry, _LEAST + _PEAK_PER_DRIFT * self._drift).mismatches
+        )
+
+    def _test(self, step: Step) -> Stop | None:
+        entry, allowed = self._recording.entries[key_of(step)], self._tolerance
+        self._met.add(key_of(step))
+        if self._passed_in != step.graph:
+            self._passed, self._passed_in = {}, step.graph
+        is_index = step.written().storage().encoding.format.is_integer
+        may_be_rounding = allowed is None and self._drift > 0
+        if allowed is None or is_index:
+            allowed = min(_LEAST + _PER_DRIFT * self._drift, _MOST) * (not is_index)
+        found = self._passed[step.index] = self._compare(step, entry, allowed)
         # Rounding can swap two experts that tie. If that matters, the next node shows it.
-        if not found.mismatches or (is_index and self._drift and self._tolerance is None):
-            if not is_index and math.isfinite(found.nmse):
-                self._drift = max(self._drift, math.sqrt(found.nmse))
-            return None
-        return Stop("divergence in", self._explained(step, entry, found, allowed))
+        if found.mismatches and not (
+            may_be_rounding and (is_index or self._is_rounding(step, entry, found))
+        ):
+            return Stop("divergence in", self._explained(step, entry, found, allowed))
+        if not is_index and math.isfinite(found.nmse):
+            self._drift = max(self._drift, math.sqrt(found.nmse))
+        return None
 
     def _compared_input(self, given: Input, entry: Entry) -> tuple[str, bool]:
         """How it compares, and whether it is a weight or an input of the graph that has changed."""

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from mlpeek.errors import PeekError
-from mlpeek.native.codec import Format, formats
+from mlpeek.errors import DeviceError, PeekError
+from mlpeek.native.codec import Format
 from mlpeek.native.tensor import MAX_ELEMENTS, Encoding
 from mlpeek.runtimes.xgboost.library import HOST_VECTOR, expect
+from mlpeek.target.provenance import require_host
 from mlpeek.target.types import Type
 from mlpeek.target.values import Array, Value
 from mlpeek.text import escaped
+from mlpeek.views.buffers import format_of
 from mlpeek.views.tensor import Axis, Storage, Tensor
 
 HOST_DEVICE_VECTOR = "xgboost::HostDeviceVector"
@@ -23,11 +25,6 @@ OWN_FLAT = (HOST_DEVICE_VECTOR, SPAN, *RESOURCE_VIEWS)
 
 _WRITTEN_ON_GPU = 2  # GPUAccess::kWrite
 _MAX_GPUS = 256
-_LETTERS = {"signed": "i", "unsigned": "u", "float": "f", "bool": "u", "enum": "u"}
-
-
-class OnGpuError(PeekError):
-    pass
 
 
 def _host_array(vector: Value) -> Array:
@@ -35,18 +32,8 @@ def _host_array(vector: Value) -> Array:
     storage = Value(vector.context, vector.context.find(HOST_VECTOR), address)
     access = storage.get("gpu_access_")
     if access and int(access) == _WRITTEN_ON_GPU:
-        raise OnGpuError("its values are on the GPU, and the host's copy is stale")
+        raise DeviceError("its values are on the GPU, and the host's copy is stale")
     return storage["data_h_"].array(vector.argument())
-
-
-def _on_host(array: Array) -> Array:
-    """A device's addresses are reserved in the process, where a debugger would read zeros."""
-    target = array.context.target
-    if array.length and target.kind != "core":
-        region = next((r for r in target.regions() if r.start <= array.address < r.end), None)
-        if region and (not (region.writable or region.path) or "/dev/nvidia" in region.path):
-            raise OnGpuError("it points to memory that the host cannot read, such as a GPU's")
-    return array
 
 
 def array_of(value: Value) -> Array:
@@ -57,13 +44,15 @@ def array_of(value: Value) -> Array:
     pointer, length = value["ptr_", "data_"], int(value["size_"])
     expect(length <= MAX_ELEMENTS, "its size is corrupt, or it is not yet constructed")
     array = Array(value.context, value.complete(pointer.type.target()), pointer.pointer(), length)
-    return _on_host(array) if value.type.template == SPAN else array
+    if length and value.type.template == SPAN:
+        require_host(value.context.target, array.address)
+    return array
 
 
 def _elements(item: Type) -> tuple[Format, list[Axis]] | None:
     """A gradient and its hessian make one more axis."""
     if item.template not in (GRADIENT_PAIR, GRAD_STATS):
-        format_ = formats().get(f"{_LETTERS.get(item.kind)}{8 * item.size}")
+        format_ = format_of(item)
         return (format_, []) if format_ else None
     first, *others = item.fields.values()
     found = _elements(first.type) if len(others) == 1 else None
@@ -100,7 +89,7 @@ def _require_host(device: Value) -> None:
     if int(kind) if kind else ordinal >= 0:
         is_known = not kind or int(kind) in kind.type.enumerators().values()
         expect(is_known and ordinal < _MAX_GPUS, "it is corrupt, or not yet constructed")
-        raise OnGpuError("it is on a GPU")
+        raise DeviceError("it is on a GPU")
 
 
 def _viewed(view: Value) -> Tensor:

@@ -7,9 +7,9 @@ import functools
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from mlpeek.errors import PeekError
+from mlpeek.errors import DeviceError, PeekError
 from mlpeek.native.trees import Feature, Style
-from mlpeek.runtimes.xgboost.arrays import OnGpuError, array_of, strings
+from mlpeek.runtimes.xgboost.arrays import array_of, strings
 from mlpeek.runtimes.xgboost.library import class_at, expect, library_of
 from mlpeek.runtimes.xgboost.trees import tree_reader
 from mlpeek.target.protocol import Target
@@ -76,7 +76,7 @@ class Booster:
         for name in ("feature_names_", "feature_types_", "metric_names_"):
             learner[name].array()
         self.gradients = learner["gpair_"].get("gpair") or learner["gpair_"]
-        with suppress(OnGpuError):
+        with suppress(DeviceError):
             array_of(self.gradients.get("data_") or self.gradients)
 
     def _take_model(self, address: int) -> None:

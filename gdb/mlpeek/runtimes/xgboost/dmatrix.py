@@ -6,8 +6,8 @@ import bisect
 import struct
 from contextlib import suppress
 
-from mlpeek.errors import PeekError
-from mlpeek.runtimes.xgboost.arrays import OnGpuError, array_of, flat_tensor, tensor_of
+from mlpeek.errors import DeviceError, PeekError
+from mlpeek.runtimes.xgboost.arrays import array_of, flat_tensor, tensor_of
 from mlpeek.runtimes.xgboost.library import class_at, expect, library_of
 from mlpeek.target.protocol import Target
 from mlpeek.target.values import Array, Value
@@ -115,7 +115,7 @@ class DMatrix:
             expect(max(self.rows, self.columns, self.present) < 2**48, "its shape is corrupt")
             for name in ("feature_names", "feature_type_names"):
                 self.info[name].array()
-            with suppress(OnGpuError):
+            with suppress(DeviceError):
                 for name in INFO:
                     self.tensor(name)
                 self.page()
