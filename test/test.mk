@@ -57,7 +57,7 @@ $(eval $(call FFI_BUILD,ffi,$(TVM)))
 $(eval $(call FFI_BUILD,ffi-old,$(TVM_OLD)))
 $(eval $(call FFI_BUILD,ffi-first,$(FFI_FIRST)))
 
-with_relay = -std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0 '-DDMLC_USE_LOGGING_LIBRARY=<tvm/runtime/logging.h>' \
+with_relay = -std=c++17 -D_GLIBCXX_USE_CXX11_ABI=0 \
              $(addprefix -isystem $(RELAY)/tvm/,include dlpack/include dmlc-core/include)
 $(FIXTURES)/relay-clang/relay_locals: CXX := clang++ -O2
 $(FIXTURES)/relay/relay_locals $(FIXTURES)/relay-clang/relay_locals: test/fixtures/relay_locals.cpp $(RELAY)/ready

@@ -141,7 +141,10 @@ static void walk(struct type_names *names, Dwarf_Die parent, struct type_name *s
 void mlpeek_type_names_init(struct mlpeek_dwarf *dwarf, struct type_names *names)
 {
     *names = (struct type_names){.dwarf = dwarf};
-    for (Dwarf_Die unit; !names->error.code && (unit = mlpeek_dwarf_next_unit(dwarf));) {
+    while (!names->error.code) {
+        Dwarf_Die unit = mlpeek_dwarf_next_unit(dwarf);
+        if (!unit)
+            break;
         walk(names, unit, NULL, 0);
         dwarf_dealloc_die(unit);
     }

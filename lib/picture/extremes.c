@@ -11,7 +11,7 @@ struct grid {
     const struct mlpeek_tensor *tensor;
     struct tiling tiling;
     struct mlpeek_cells cells;
-    int64_t columns;      /* of the matrix */
+    int64_t columns; /* of the matrix */
     int64_t cells_across;
     double *extremes;
 };
@@ -36,8 +36,9 @@ static void offer(double *cell, int64_t key, double centre)
     memcpy(&value, &bits, sizeof value);
     double held;
     __atomic_load(cell, &held, __ATOMIC_RELAXED);
-    while (outranks(value, held, centre) &&
-           !__atomic_compare_exchange(cell, &held, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    while (
+        outranks(value, held, centre) &&
+        !__atomic_compare_exchange(cell, &held, &value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         continue;
 }
 

@@ -64,7 +64,8 @@ static struct mlpeek_error read_array(struct reading *reading,
     if (size / column->stride > MLPEEK_MAX_TREE_ITEMS)
         return FAILURE(MLPEEK_TOO_LARGE, MLPEEK_MAX_TREE_ITEMS);
     free(reading->array);
-    if (!(reading->array = malloc(size + 1)))
+    reading->array = malloc(size + 1);
+    if (!reading->array)
         return OUT_OF_MEMORY;
     reading->array_size = size, reading->array_column = column;
     return size ? read_near(reading, bounds[0], size, reading->array) : SUCCESS;
@@ -166,7 +167,8 @@ static struct mlpeek_error take_nodes(struct reading *reading, int32_t deleted)
         return FAULT(MLPEEK_TREE_BAD_SIZES);
     tree->has_stats = counts[MLPEEK_TREE_GAIN] == count && counts[MLPEEK_TREE_COVER] == count;
     tree->weight_width = (int32_t)(counts[MLPEEK_TREE_WEIGHT] / count);
-    if (!(tree->nodes = malloc(count * sizeof *tree->nodes)))
+    tree->nodes = malloc(count * sizeof *tree->nodes);
+    if (!tree->nodes)
         return OUT_OF_MEMORY;
     for (size_t id = 0; id < count; id++)
         tree->nodes[id] = (struct mlpeek_tree_node){-1, -1, -1, .depth = id ? -1 : 0};
