@@ -1,5 +1,6 @@
 """Times `ml diff`, `ml plot` and `ml save` in a real gdb, each beside its peer in the same run."""
 
+import os
 import tempfile
 
 from debugger import Debugger
@@ -34,6 +35,8 @@ def run(debugger):
     report("extra memory for diff or plot", f"{most / 2**20:.1f} MiB", "", "32 MiB")
 
 
+# BLAS would start threads for each small dot product, and so flatter mlpeek.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 with (
     tempfile.TemporaryDirectory() as folder,
     Debugger.stopped_in(folder, "current", "large", "f32", 1024, "f32", 1024) as stopped,

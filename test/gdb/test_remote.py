@@ -23,10 +23,12 @@ def test_the_same_answers_under_a_smaller_budget(objects, tmp_path):
                     "ml list",
                     "ml stats -json large",
                     "ml print weight",
+                    "ml plot product",
                     "ml scan [pw]",
                 ):
                     assert without_addresses(remote(report)) == without_addresses(objects(report))
                 assert_same_bits(remote.saved('"weight"'), remote.expected("weight"))
+                assert remote.json('ml diff -file saved.npy "weight"')["equal"]
                 assert remote.value("*product") == objects.value("*product")
                 assert "partial scan of [0:1000, 0:65]" in remote.value("large")
         finally:
