@@ -7,7 +7,7 @@
 #include <mlpeek/picture.h>
 
 /* Neighbours take turns among these, since adding twice to one counter has to wait. */
-#define TALLIES 4
+#define TALLIES 8
 
 /* The place after the last bin counts the values that are in none. */
 struct tallies {
