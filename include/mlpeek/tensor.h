@@ -83,7 +83,7 @@ MLPEEK_API struct mlpeek_error mlpeek_tensor_outliers(const struct mlpeek_tensor
 MLPEEK_API struct mlpeek_error mlpeek_tensor_load(const struct mlpeek_tensor *tensor,
                                                   const struct mlpeek_reader *reader, void *values);
 
-/* Decodes every element, in order, and writes the values at a regular file's offset. */
+/* Decodes every element, in order, and appends the values to a file. */
 MLPEEK_API struct mlpeek_error mlpeek_tensor_write(const struct mlpeek_tensor *tensor,
                                                    const struct mlpeek_reader *reader, int fd);
 
