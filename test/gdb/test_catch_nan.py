@@ -42,7 +42,15 @@ def place(request):
 
 
 @pytest.mark.parametrize(
-    ("kind", "flags"), [("F16", []), ("F16", ["-f"]), ("Q4_K_M", []), ("MOE", []), ("MOE", ["-f"])]
+    ("kind", "flags"),
+    [
+        ("F16", ["-f"]),
+        ("MOE", []),
+        *(
+            pytest.param(*each, marks=matrix)
+            for each in [("F16", []), ("Q4_K_M", []), ("MOE", ["-f"])]
+        ),
+    ],
 )
 def test_a_clean_model_never_stops(generate, kind, flags):
     with generate(kind, {}, "-n2", *flags) as debugger:

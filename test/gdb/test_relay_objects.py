@@ -36,7 +36,7 @@ def live(request, tmp_path_factory):
         yield debugger
 
 
-@pytest.fixture(scope="module", params=["live", "core"])
+@pytest.fixture(scope="module", params=["live", pytest.param("core", marks=pytest.mark.matrix)])
 def tvm(request, live):
     if request.param == "live":
         yield live
@@ -89,6 +89,7 @@ def test_list_finds_the_module_and_its_function(tvm):
     assert any(each["name"] == "main" for each in found.values())
 
 
+@pytest.mark.matrix
 def test_freed_objects_and_errors(tmp_path):
     with started(tmp_path, RELAY) as tvm:
         assert "freed" in tvm.error(f"ml object {tvm.facts['freed']}")

@@ -94,6 +94,7 @@ def test_a_changed_text_does_not_parse_back(host):
     assert host.failures(texts) == list(changes)
 
 
+@pytest.mark.matrix
 def test_tir_and_relax_parse_back(host):
     texts = {name: host.text(name) for name in host.listing["script"]}
     # TVM 0.9 has an earlier parser, for other words.

@@ -58,7 +58,14 @@ def check_every_type(debugger, build, instruction_sets):
             check_tensor(debugger, tensor)
 
 
-@pytest.mark.parametrize("build", EVERY_BUILD)
+# Quantizing takes long, and the static build is also a stripped one.
+@pytest.mark.parametrize(
+    "build",
+    [
+        pytest.param(b, marks=pytest.mark.matrix) if b == "current-stripped" else b
+        for b in EVERY_BUILD
+    ],
+)
 def test_every_type_live_and_from_a_core(build, tmp_path):
     with Debugger.stopped_in(tmp_path, build, "types") as debugger:
         names = debugger.mi('-complete "set ml instruction-set "')["matches"]

@@ -15,7 +15,7 @@ import gdb
 from mlpeek.frontends.gdb import console
 from mlpeek.frontends.gdb.registers import convention
 from mlpeek.frontends.gdb.stacks import own_frames
-from mlpeek.frontends.gdb.target import GdbTarget, current_target
+from mlpeek.frontends.gdb.target import GdbTarget, current_target, loading_a_library
 from mlpeek.target.hooks import Handler, Hit, ReturnPoint
 from mlpeek.target.memory import word
 from mlpeek.target.protocol import Frame
@@ -101,7 +101,7 @@ class GdbHooks:
         self._entries: dict[str, dict[int, _Breakpoint]] = {}
         self._returns: dict[int, _Breakpoint] = {}
         self._awaited: dict[ReturnPoint, Handler] = {}
-        gdb.events.new_objfile.connect(lambda _: self._arm(list(self._handlers)))
+        gdb.events.new_objfile.connect(self._module_loaded)
         gdb.events.free_objfile.connect(self._module_freed)
         gdb.events.exited.connect(self._process_ended)
 
@@ -150,6 +150,10 @@ class GdbHooks:
             for address, breakpoint in list(breakpoints.items()):
                 if is_doomed(breakpoint):
                     breakpoints.pop(address).delete()
+
+    def _module_loaded(self, _event: object) -> None:
+        with loading_a_library():
+            self._arm(list(self._handlers))
 
     def _module_freed(self, event: gdb.FreeObjFileEvent) -> None:
         names = (event.objfile.filename, event.objfile.username)

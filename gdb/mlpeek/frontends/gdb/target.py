@@ -5,8 +5,8 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Hashable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, Literal
 
 import gdb
@@ -23,6 +23,7 @@ from mlpeek.target.types import Type
 _MAX_READ = 64 << 20
 
 _MI_RECORD = re.compile(r'[~&]"((?:\\.|[^"\\])*)"\n')
+_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
 _SYMBOL = re.compile(r"^(0x\w+) +(.*)$", re.MULTILINE)
 _SECTION = re.compile(r"^\s*(0x\w+) - (0x\w+) is (\.\S+)(?: in (.*))?$", re.MULTILINE)
 _REGION = re.compile(
@@ -41,6 +42,24 @@ def output_of(command: str) -> str:
         return _MI_RECORD.sub(_unquoted, gdb.execute(command, to_string=True))
     except gdb.error as error:
         raise PeekError(str(error)) from None
+
+
+_is_starting = [False]
+
+
+@contextmanager
+def loading_a_library() -> Iterator[None]:
+    """gdb calls a thread stopped while it starts the program, though it is waiting for it."""
+    _is_starting.append(True)
+    try:
+        yield
+    finally:
+        _is_starting.pop()
+
+
+def _is_stopped() -> bool:
+    thread = gdb.selected_thread()
+    return not _is_starting[-1] and thread is not None and thread.is_stopped()
 
 
 def _att_syntax() -> AbstractContextManager[object]:
@@ -114,10 +133,15 @@ class GdbTarget:
         return self._sections
 
     def data_symbol(self, name: str) -> int | None:
+        """An expression is also tried as a file name, which can take 40 ms. But a command that
+        fails while the program runs makes gdb stop waiting for it."""
         try:
-            return int(gdb.parse_and_eval(f"&'{name}'"))
-        except gdb.error:
+            if not _is_stopped():
+                return int(gdb.parse_and_eval(f"&'{name}'"))
+            match = _ADDRESS.search(output_of(f"info address {name}"))
+        except (gdb.error, PeekError):
             return None
+        return int(match[1], 16) if match else None
 
     def function_addresses(self, name: str) -> list[int]:
         if name not in self._functions:
@@ -125,6 +149,8 @@ class GdbTarget:
         return self._functions[name]
 
     def _find_functions(self, name: str) -> list[int]:
+        if _is_stopped() and not self.data_symbol(name):
+            return []
         try:
             addresses = {place.pc for place in gdb.decode_line(name)[1] or () if place.pc}
         except gdb.error:
