@@ -109,7 +109,7 @@ def test_an_error_is_caught_once_where_it_is_raised(trainer):
     trainer("ml catch error")
     assert "no such model.json" in trainer.start("mistake=1")
     message = trainer.json("ml why")["error"]["message"]
-    assert "XGBoosterLoadModel" in trainer("backtrace")
+    assert "__cxa_throw" in trainer("backtrace 1")
     trainer("continue")
     assert trainer.stop["reason"] == "exited"
     assert (trainer.folder / "program.err").read_text().startswith(message)

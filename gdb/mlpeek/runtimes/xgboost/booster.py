@@ -92,6 +92,9 @@ class Booster:
             and self.gbm["monitor_"]["label_"].text() in ("", "GBTree", "GBLinear"),
             "its model's members are not in place",
         )
+        if not self.is_linear:  # Between the two, one member can grow by what another loses.
+            self.gbm["tparam_"]["updater_seq"].text()
+            self.gbm["updaters_"].array()
 
     @property
     def is_linear(self) -> bool:

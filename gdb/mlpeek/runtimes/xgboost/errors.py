@@ -19,7 +19,13 @@ def _is_counting_gpus(hit: Hit) -> bool:
     spaces = ("curt", "common")
     names = (f"xgboost::{space}::AllVisibleGPUs" for space in spaces)
     entries = [at for name in names for at in hit.target().function_addresses(name)]
-    return any(0 < frame.pc - at < _COUNTING_CALL for frame in hit.frames() for at in entries)
+    # gdb names no frame in a library whose symbols are misfiled.
+    return any(
+        "AllVisibleGPUs" in frame.function
+        if frame.function
+        else any(0 < frame.pc - at < _COUNTING_CALL for at in entries)
+        for frame in hit.frames()
+    )
 
 
 def error_hooks(on_error: Callable[[Raised], bool]) -> dict[str, Handler]:

@@ -36,6 +36,7 @@ from mlpeek.views.training import Gradients, Split, categories_in
 
 _EXPANDERS = tuple(f"{TREE}::{name}" for name in ("ExpandNode", "ExpandCategorical", "Expand"))
 _MAX_SLOTS = 512
+_MAX_PARALLEL_TREES = 2**16
 _BOOSTERS = ("xgboost::gbm::GBTree::DoBoost", "xgboost::gbm::GBLinear::DoBoost")
 
 
@@ -43,7 +44,8 @@ class _Batch(NamedTuple):
     """The trees that one thread is growing for one group."""
 
     first: int | None  # the number that the first will have in the model
-    vector: int | None  # the address of the std::vector that owns them; None for a single tree
+    # One is the address of the std::vector that owns them: argument 4 in 1.7, and later 5.
+    vectors: tuple[int, ...]  # empty for a single tree
     learner: int | None  # its address
 
 
@@ -67,20 +69,22 @@ def _gbm_on_stack(hit: Hit) -> Value | None:
 def _batch_in_progress(hit: Hit, tree: Tree) -> _Batch:
     """For hooks that came late. Which of several groups is growing cannot be told."""
     if not (gbm := _gbm_on_stack(hit)):
-        return _Batch(None, None, None)
+        return _Batch(None, (), None)
     is_only = (
         targets_of(gbm) == tree.width and int(gbm["model_"]["param"]["num_parallel_tree"]) == 1
     )
     first = trees_of(gbm["model_"]).length if is_only else None
-    return _Batch(first, None, owner_of(gbm))
+    return _Batch(first, (), owner_of(gbm))
 
 
 def _number(target: Target, batch: _Batch, address: int) -> int | None:
-    if batch.first is None or batch.vector is None:
+    if batch.first is None or not batch.vectors:
         return batch.first
-    with suppress(PeekError, ValueError):
-        start, end = words(target, batch.vector, 2)
-        return batch.first + words(target, start, max(end - start, 0) // 8).index(address)
+    for vector in batch.vectors:
+        with suppress(PeekError, ValueError):
+            start, end = words(target, vector, 2)
+            count = min(max(end - start, 0) // 8, _MAX_PARALLEL_TREES)
+            return batch.first + words(target, start, count).index(address)
     return None
 
 
@@ -114,9 +118,8 @@ def split_hooks(hooks: Hooks, on_splits: Callable[[Sequence[Split]], bool]) -> d
     def batch_begins(hit: Hit) -> bool:
         gbm = _this(hit)
         group, size = hit.argument(3) % 2**32, int(gbm["model_"]["param"]["num_parallel_tree"])
-        has_positions = "HostDeviceVector<int>" in hit.target().function_at(hit.address())
         first = trees_of(gbm["model_"]).length + group * size
-        batches[hit.thread_id()] = _Batch(first, hit.argument(4 + has_positions), owner_of(gbm))
+        batches[hit.thread_id()] = _Batch(first, (hit.argument(5), hit.argument(4)), owner_of(gbm))
         expanding.discard(hit.thread_id())
         return False
 
