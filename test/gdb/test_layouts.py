@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from boosting import DEBIAN, MODELS, Trainer, builds
-from debugger import ROOT, Debugger, GdbError, fixture
+from debugger import ROOT, Debugger, GdbError, assert_same_bits, fixture
 
 SHIPPED = sorted((ROOT / "gdb/layouts").glob("*.json"))
 
@@ -136,4 +136,4 @@ def test_an_object_with_no_types(debian):
 def test_layouts_serve_a_stripped_ggml_too(tmp_path):
     with Debugger.stopped_in(tmp_path, "wide-stripped", "objects") as debugger:
         debugger(f"ml layouts {fixture('wide', 'objects')}")
-        assert (debugger.saved('"weight"').ravel() == debugger.expected("weight")).all()
+        assert_same_bits(debugger.saved('"weight"'), debugger.expected("weight"))
